@@ -1,0 +1,149 @@
+//! Who belongs to a run right now, and the walk that finds out below a live guard.
+
+use std::collections::BTreeSet;
+
+use crate::process::{Identity, Member, Miss, Pid, Pinned, ProcessTable, Spare};
+use crate::wire::{Discovery, Process, Reason, Unresolved};
+
+/// The most processes that one walk visits, so that a fork bomb cannot put off its own end.
+const WALK_BUDGET: usize = 100_000;
+
+/// One listing of a run.
+pub struct Census<T: ProcessTable> {
+    /// The live members, each after its parent.
+    pub members: Vec<Member<T>>,
+    /// Those that are to live on.
+    pub spared: Vec<Process>,
+    /// Those that may be members but cannot be signalled.
+    pub unresolved: Vec<Unresolved>,
+    /// Whether anything may be missing.
+    pub discovery: Discovery,
+}
+
+impl<T: ProcessTable> Census<T> {
+    /// A listing in which nothing was found, and nothing missed.
+    pub fn empty() -> Self {
+        Self {
+            members: Vec::new(),
+            spared: Vec::new(),
+            unresolved: Vec::new(),
+            discovery: Discovery::Finished,
+        }
+    }
+
+    /// Whether nothing is left to end.
+    pub fn is_clear(&self) -> bool {
+        self.members.is_empty()
+            && self.unresolved.is_empty()
+            && self.discovery == Discovery::Finished
+    }
+}
+
+/// The descendants of a subreaper that has no children but the run's.
+#[derive(Default)]
+pub struct Family {
+    /// Remembered, so that a spared process's child stays spared once it is orphaned.
+    spared: BTreeSet<Identity>,
+}
+
+/// A process whose children are being visited.
+struct Branch<'t, T: ProcessTable> {
+    pinned: Pinned<'t, T>,
+    role: Role,
+    children: std::vec::IntoIter<Pid>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Guard,
+    /// The member with this index in the census.
+    Member(usize),
+    Spared,
+}
+
+impl Family {
+    /// Lists everything below `guard`. The `root` is never spared.
+    pub fn census<T: ProcessTable>(
+        &mut self,
+        table: &T,
+        guard: &Identity,
+        root: Option<&Identity>,
+        spare: Spare<'_>,
+    ) -> Census<T> {
+        let mut census = Census::empty();
+        let mut path = Vec::new();
+        match Pinned::find(table, guard) {
+            Ok(pinned) => descend(&mut path, pinned, Role::Guard, &mut census),
+            Err(_) => census.discovery = Discovery::Raced,
+        }
+        let mut budget = WALK_BUDGET;
+        while let Some(branch) = path.last_mut() {
+            let Some(pid) = branch.children.next() else {
+                path.pop();
+                continue;
+            };
+            if budget == 0 {
+                census.discovery = Discovery::Exhausted;
+                break;
+            }
+            budget -= 1;
+            let child = match pin_child(table, &branch.pinned, pid) {
+                Ok(child) => child,
+                Err(_) if branch.role == Role::Spared => continue,
+                Err(Miss::Gone) => {
+                    census.discovery = Discovery::Raced;
+                    continue;
+                }
+                Err(Miss::Unavailable) => {
+                    census.unresolved.push(Unresolved::bare(pid, Reason::IdentityUnavailable));
+                    continue;
+                }
+            };
+            let is_spared = branch.role == Role::Spared
+                || self.spared.contains(&child.identity)
+                || table.is_service(&child.identity)
+                || (root != Some(&child.identity) && spare.matches(&child));
+            let role = if is_spared {
+                self.spared.insert(child.identity);
+                census.spared.push(child.describe());
+                Role::Spared
+            } else {
+                let parent = match branch.role {
+                    Role::Member(index) => census.members.get(index),
+                    Role::Guard | Role::Spared => None,
+                };
+                census.members.push(Member::proved(&child, parent));
+                Role::Member(census.members.len() - 1)
+            };
+            descend(&mut path, child, role, &mut census);
+        }
+        census
+    }
+}
+
+/// A parent link is proof only if the parent still held its PID after the link was read.
+fn pin_child<'t, T: ProcessTable>(
+    table: &'t T,
+    parent: &Pinned<'t, T>,
+    pid: Pid,
+) -> Result<Pinned<'t, T>, Miss> {
+    let child = Pinned::new(table, pid)?;
+    if child.status.parent != Some(parent.identity.pid) {
+        return Err(Miss::Gone);
+    }
+    parent.check_alive()?;
+    Ok(child)
+}
+
+fn descend<'t, T: ProcessTable>(
+    path: &mut Vec<Branch<'t, T>>,
+    pinned: Pinned<'t, T>,
+    role: Role,
+    census: &mut Census<T>,
+) {
+    match pinned.children() {
+        Ok(children) => path.push(Branch { pinned, role, children: children.into_iter() }),
+        Err(_) if role == Role::Spared => {}
+        Err(_) => census.discovery = Discovery::Raced,
+    }
+}

@@ -1,0 +1,256 @@
+//! Ownership from evidence, for a run that the kernel no longer holds together.
+//!
+//! Lists of children and the lease only nominate PIDs. Each is pinned and judged (`judge.rs`), a
+//! few at a time, in passes. A run is clear only after two passes that saw the same outsiders
+//! and nothing else, because a member that forks and exits can slip through any single pass.
+
+mod judge;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use crate::census::Census;
+use crate::process::{Identity, Member, Miss, Pid, Pinned, ProcessTable, Sighting};
+use crate::wire::{Discovery, Process, Reason, Record, Unresolved};
+use judge::Judgement;
+
+/// What a ledger has learnt, kept in the record so that a retry forgets nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    /// Proved members, until they are proved to have exited.
+    pub members: BTreeSet<Identity>,
+    /// Possible members, until they are proved to be members or to have exited.
+    pub candidates: BTreeSet<Identity>,
+    /// Processes that were spared, so that their orphans stay spared.
+    pub spared: BTreeSet<Identity>,
+    /// The ancestors that were seen to adopt the run's orphans.
+    pub reapers: BTreeSet<Pid>,
+}
+
+/// The process that does the judging.
+#[derive(Clone, Debug, Default)]
+pub struct Observer {
+    /// Itself, then its ancestors. None of them is ever signalled.
+    pub line: Vec<Pid>,
+    /// Its process group: the other commands of its pipeline.
+    pub group: Option<Pid>,
+}
+
+/// The evidence about one run.
+pub struct Ledger<T: ProcessTable> {
+    record: Record,
+    observer: Observer,
+    members: BTreeMap<Pid, Member<T>>,
+    doubts: BTreeMap<Pid, Unresolved>,
+    spared: BTreeMap<Pid, Process>,
+    pass: Pass,
+    /// The outsiders of the last finished pass.
+    outsiders: Option<BTreeSet<Identity>>,
+}
+
+/// One round over everything that is nominated. It resumes where the budget ran out.
+#[derive(Default)]
+struct Pass {
+    queue: VecDeque<Pid>,
+    examined: BTreeSet<Pid>,
+    /// Those that have let their parent go first.
+    deferred: BTreeSet<Pid>,
+    /// Strangers, zombies and the spared.
+    outsiders: BTreeSet<Identity>,
+    raced: bool,
+}
+
+impl<T: ProcessTable> Ledger<T> {
+    /// Starts from what the record says.
+    pub fn new(mut record: Record, observer: Observer) -> Self {
+        record.notes.members.extend(record.root);
+        Self {
+            record,
+            observer,
+            members: BTreeMap::new(),
+            doubts: BTreeMap::new(),
+            spared: BTreeMap::new(),
+            pass: Pass::default(),
+            outsiders: None,
+        }
+    }
+
+    /// Takes a process as a member on the user's word.
+    pub fn admit(&mut self, root: &Pinned<'_, T>) {
+        self.members.insert(root.identity.pid, Member::proved(root, None));
+    }
+
+    /// The record with all that was learnt. Store it before any signal is sent.
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// Examines up to `budget` processes, and lists what is known.
+    pub fn refresh(&mut self, table: &T, mut budget: usize) -> Census<T> {
+        let mut discovery = self.work(table, &mut budget);
+        if discovery == Discovery::Raced {
+            discovery = self.work(table, &mut budget);
+        }
+        let mut members: Vec<_> = self.members.values().cloned().collect();
+        members.sort_by_key(|member| member.depth);
+        Census {
+            members,
+            spared: self.spared.values().cloned().collect(),
+            unresolved: self.doubts.values().cloned().collect(),
+            discovery,
+        }
+    }
+
+    /// Goes on to the end of the pass, if the budget allows.
+    fn work(&mut self, table: &T, budget: &mut usize) -> Discovery {
+        if self.pass.queue.is_empty() {
+            self.nominate(table);
+        }
+        while let Some(pid) = self.pass.queue.pop_front() {
+            if self.pass.examined.contains(&pid) {
+                continue;
+            }
+            if *budget == 0 {
+                self.pass.queue.push_front(pid);
+                return Discovery::Exhausted;
+            }
+            *budget -= 1;
+            self.examine(table, pid);
+        }
+        let pass = std::mem::take(&mut self.pass);
+        let nothing_new = self.outsiders.as_ref().is_some_and(|old| pass.outsiders.is_subset(old));
+        self.outsiders = Some(pass.outsiders);
+        if nothing_new && !pass.raced { Discovery::Finished } else { Discovery::Raced }
+    }
+
+    fn nominate(&mut self, table: &T) {
+        let Record { notes, lease, ancestors, .. } = &self.record;
+        let noted = notes.members.iter().chain(&notes.candidates).chain(&notes.spared);
+        self.pass
+            .queue
+            .extend(noted.map(|identity| identity.pid).chain(self.doubts.keys().copied()));
+        let mut lists =
+            Vec::from_iter(lease.as_ref().map(|at| table.lease_processes(at.as_path())));
+        // Orphans only move up, so they cannot dodge a scan that starts at the nearest ancestor.
+        for &ancestor in ancestors {
+            match Pinned::new(table, ancestor).and_then(|pinned| pinned.children()) {
+                Ok(children) => lists.push(Some(children)),
+                Err(Miss::Gone) => {}
+                // A hidden ancestor still has visible children.
+                Err(Miss::Unavailable) => lists.push(table.children(ancestor, u32::MAX)),
+            }
+        }
+        for list in lists {
+            self.pass.raced |= list.is_none();
+            self.pass.queue.extend(list.unwrap_or_default());
+        }
+    }
+
+    fn examine(&mut self, table: &T, pid: Pid) {
+        let process = match Sighting::of(table, pid) {
+            Sighting::Alive(process) => process,
+            Sighting::Zombie(identity) => {
+                self.pass.outsiders.insert(identity);
+                return self.settle(pid);
+            }
+            Sighting::Missed(miss) => return self.missed(table, pid, miss),
+        };
+        // Descent and sparing come from the parent, so it is judged first.
+        if let Some(parent) = process.status.parent
+            && !self.pass.examined.contains(&parent)
+            && !self.record.ancestors.contains(&parent)
+            && self.pass.deferred.insert(pid)
+        {
+            self.pass.queue.push_front(pid);
+            return self.pass.queue.push_front(parent);
+        }
+        match self.judge(table, &process) {
+            Ok(judgement) => self.enter(table, &process, judgement),
+            Err(miss) => self.missed(table, pid, miss),
+        }
+    }
+
+    fn enter(&mut self, table: &T, process: &Pinned<'_, T>, judgement: Judgement) {
+        let (identity, pid) = (process.identity, process.identity.pid);
+        self.settle(pid);
+        let doubt = |reason| Unresolved::process(&process.describe(), reason);
+        match judgement {
+            Judgement::Stranger => {
+                self.pass.outsiders.insert(identity);
+                return;
+            }
+            Judgement::Spared => {
+                self.pass.outsiders.insert(identity);
+                self.record.notes.spared.insert(identity);
+                self.spared.insert(pid, process.describe());
+                return;
+            }
+            Judgement::Candidate(reason) => {
+                self.record.notes.candidates.insert(identity);
+                self.doubts.insert(pid, doubt(reason));
+            }
+            Judgement::Member if self.observer.line.contains(&pid) => {
+                self.record.notes.members.insert(identity);
+                self.doubts.insert(pid, doubt(Reason::SignalDenied));
+            }
+            Judgement::Member => {
+                let member = Member::proved(process, self.living_parent(table, process));
+                self.members.insert(pid, member);
+                self.record.notes.members.insert(identity);
+                self.learn_reaper(process);
+            }
+        }
+        match process.children() {
+            Ok(children) => self.pass.queue.extend(children),
+            Err(_) => self.pass.raced = true,
+        }
+    }
+
+    /// A member's parent is a member, a guard or a reaper. An adopted root's is its own.
+    fn learn_reaper(&mut self, member: &Pinned<'_, T>) {
+        let is_adopted_root = self.record.is_adopted() && self.record.root == Some(member.identity);
+        let parent = member.status.parent.filter(|pid| self.record.ancestors.contains(pid));
+        self.record.notes.reapers.extend(parent.filter(|_| !is_adopted_root));
+    }
+
+    fn missed(&mut self, table: &T, pid: Pid, miss: Miss) {
+        if miss == Miss::Gone {
+            self.pass.raced = true;
+            return self.settle(pid);
+        }
+        self.pass.examined.insert(pid);
+        let notes = &self.record.notes;
+        let is_noted =
+            [&notes.members, &notes.candidates].iter().any(|set| held(set, pid).any(|_| true));
+        if is_noted || table.is_same_user(pid) != Some(false) {
+            // A proved member stays within reach of signals while it cannot be read.
+            if !self.members.contains_key(&pid) {
+                self.doubts.insert(pid, Unresolved::bare(pid, Reason::IdentityUnavailable));
+            }
+        } else {
+            self.doubts.remove(&pid);
+        }
+    }
+
+    /// Drops all that is noted about any holder of `pid`, which has just been accounted for.
+    fn settle(&mut self, pid: Pid) {
+        self.pass.examined.insert(pid);
+        self.members.remove(&pid);
+        self.doubts.remove(&pid);
+        self.spared.remove(&pid);
+        let notes = &mut self.record.notes;
+        for set in [&mut notes.members, &mut notes.candidates, &mut notes.spared] {
+            for identity in held(set, pid).copied().collect::<Vec<_>>() {
+                set.remove(&identity);
+            }
+        }
+    }
+}
+
+/// The identities in `set` that had `pid`.
+fn held(set: &BTreeSet<Identity>, pid: Pid) -> impl Iterator<Item = &Identity> {
+    let first = Identity { pid, started_ms: 0, inode: None };
+    set.range(first..).take_while(move |identity| identity.pid == pid)
+}

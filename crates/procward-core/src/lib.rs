@@ -1,0 +1,14 @@
+//! The decisions and wire types of procward.
+//!
+//! Nothing here performs I/O or reads a clock. Decisions take events and a [`Moment`], and reach
+//! processes only through [`process::ProcessTable`], so a simulator can drive them through races.
+
+pub mod census;
+pub mod ledger;
+pub mod lifetime;
+mod moment;
+pub mod process;
+pub mod teardown;
+pub mod wire;
+
+pub use moment::Moment;

@@ -1,0 +1,184 @@
+//! When a run ends: the keeper's table of states and events.
+
+use std::time::Duration;
+
+use crate::Moment;
+use crate::wire::{EndedBy, Leftovers, Policy};
+
+/// Something that happened to a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// The root exited.
+    RootExited,
+    /// The root died of a Ctrl-C, which the other members got too.
+    RootInterrupted,
+    /// A Ctrl-C came after the root's exit.
+    Interrupt,
+    /// The client closed our standard input.
+    InputClosed,
+    /// The front exited.
+    FrontGone,
+    /// The run is to end for this reason.
+    End(EndedBy),
+    /// [`Lifetime::deadline`] may have passed.
+    Tick,
+}
+
+/// What the keeper does about an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Begin the teardown.
+    TearDown {
+        /// How long to hold back TERM.
+        head_start: Duration,
+    },
+    /// Skip the rest of the grace.
+    Hurry,
+    /// Let the front return, and hold the leftovers.
+    ReleaseFront,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum State {
+    Running,
+    /// The root has exited and the front waits for the other members.
+    Waiting,
+    /// The root has exited and the front has returned.
+    Keeping,
+    Ending(EndedBy),
+}
+
+/// The state of a run's life.
+#[derive(Debug)]
+pub struct Lifetime {
+    state: State,
+    leftovers: Leftovers,
+    grace: Duration,
+    deadline: Option<(Moment, EndedBy)>,
+}
+
+impl Lifetime {
+    /// A run that starts at `now`.
+    pub fn new(policy: &Policy, now: Moment) -> Self {
+        Self {
+            state: State::Running,
+            leftovers: policy.leftovers,
+            grace: policy.grace.0,
+            deadline: policy.timeout.map(|timeout| (now + timeout.0, EndedBy::Timeout)),
+        }
+    }
+
+    /// Applies an event. The first reason to end is the one that counts.
+    pub fn on(&mut self, event: Event, now: Moment) -> Option<Action> {
+        use {Event::*, State::*};
+        match (self.state, event) {
+            (Ending(_), Interrupt) => Some(Action::Hurry),
+            (Ending(_), _) | (Keeping, FrontGone) => None,
+            (_, End(reason)) => self.end(reason, Duration::ZERO),
+            (_, FrontGone) => self.end(EndedBy::GuardLost, Duration::ZERO),
+            (_, Interrupt) => self.end(EndedBy::Stop, self.grace / 2),
+            (_, Tick) => {
+                let (_, reason) = self.deadline.filter(|(due, _)| now >= *due)?;
+                self.end(reason, Duration::ZERO)
+            }
+            (_, InputClosed) => {
+                let due = now + self.grace;
+                let earlier = self.deadline.filter(|(other, _)| *other <= due);
+                self.deadline = earlier.or(Some((due, EndedBy::Eof)));
+                None
+            }
+            (_, RootExited | RootInterrupted) => match (self.leftovers, event) {
+                (Leftovers::Keep, _) => {
+                    self.state = Keeping;
+                    Some(Action::ReleaseFront)
+                }
+                (_, RootInterrupted) => self.end(EndedBy::Exit, self.grace / 2),
+                (Leftovers::Stop, _) => self.end(EndedBy::Exit, Duration::ZERO),
+                (Leftovers::Wait, _) => {
+                    self.state = Waiting;
+                    None
+                }
+            },
+        }
+    }
+
+    fn end(&mut self, reason: EndedBy, head_start: Duration) -> Option<Action> {
+        self.state = State::Ending(reason);
+        self.deadline = None;
+        Some(Action::TearDown { head_start })
+    }
+
+    /// When the next [`Event::Tick`] is due. A quiet run has no such moment.
+    pub fn deadline(&self) -> Option<Moment> {
+        self.deadline.map(|(due, _)| due)
+    }
+
+    /// Why the run is ending; a run that empties by itself ends by exit.
+    pub fn ended_by(&self) -> EndedBy {
+        match self.state {
+            State::Ending(reason) => reason,
+            State::Running | State::Waiting | State::Keeping => EndedBy::Exit,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::Millis;
+
+    const AT_ONCE: Option<Action> = Some(Action::TearDown { head_start: Duration::ZERO });
+
+    fn at(seconds: u64) -> Moment {
+        Moment::after_boot(Duration::from_secs(seconds))
+    }
+
+    fn lifetime(leftovers: Leftovers, timeout: Option<u64>) -> Lifetime {
+        let timeout = timeout.map(|seconds| Millis(Duration::from_secs(seconds)));
+        Lifetime::new(&Policy { leftovers, timeout, ..Policy::default() }, at(0))
+    }
+
+    #[test]
+    fn the_first_reason_to_end_counts() {
+        let mut run = lifetime(Leftovers::Stop, Some(10));
+        assert_eq!(run.on(Event::Tick, at(9)), None);
+        assert_eq!(run.on(Event::Tick, at(10)), AT_ONCE);
+        assert_eq!(run.on(Event::RootExited, at(11)), None);
+        assert_eq!((run.ended_by(), run.deadline()), (EndedBy::Timeout, None));
+    }
+
+    #[test]
+    fn kept_leftovers_outlive_the_front_but_not_the_owner() {
+        let mut run = lifetime(Leftovers::Keep, None);
+        assert_eq!(run.on(Event::RootExited, at(1)), Some(Action::ReleaseFront));
+        assert_eq!(run.on(Event::FrontGone, at(2)), None);
+        assert_eq!(run.on(Event::End(EndedBy::OwnerLost), at(3)), AT_ONCE);
+    }
+
+    #[test]
+    fn awaited_leftovers_end_with_the_front() {
+        let mut run = lifetime(Leftovers::Wait, None);
+        assert_eq!(run.on(Event::RootExited, at(1)), None);
+        assert_eq!(run.on(Event::FrontGone, at(2)), AT_ONCE);
+        assert_eq!(run.ended_by(), EndedBy::GuardLost);
+    }
+
+    #[test]
+    fn ctrl_c_gives_half_the_grace_and_another_gives_none() {
+        let mut run = lifetime(Leftovers::Stop, None);
+        let head_start = Duration::from_millis(1500);
+        assert_eq!(run.on(Event::RootInterrupted, at(1)), Some(Action::TearDown { head_start }));
+        assert_eq!(run.on(Event::Interrupt, at(2)), Some(Action::Hurry));
+    }
+
+    #[test]
+    fn closed_input_gives_the_grace_but_never_extends_a_timeout() {
+        for (timeout, due, reason) in [(60, 4, EndedBy::Eof), (2, 2, EndedBy::Timeout)] {
+            let mut run = lifetime(Leftovers::Stop, Some(timeout));
+            assert_eq!(run.on(Event::InputClosed, at(1)), None);
+            assert_eq!(run.deadline(), Some(at(due)));
+            assert_eq!(run.on(Event::Tick, at(due)), AT_ONCE);
+            assert_eq!(run.ended_by(), reason);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+use std::rc::Rc;
+
+use super::{Identity, Miss, Pinned, ProcessTable, Signal};
+use crate::wire::{Process, RunId};
+
+/// A process that is proved to belong to a run. Only this crate's proofs can make one, and it is
+/// the only thing that a teardown can signal.
+pub struct Member<T: ProcessTable> {
+    identity: Identity,
+    /// Held only where the identity has no inode. Otherwise the process is pinned anew for each
+    /// signal, so that the size of a run is not bounded by the descriptor limit.
+    handle: Option<Rc<T::Handle>>,
+    /// How it looked when it was last read.
+    pub process: Process,
+    /// How many members stand between it and the top of the run.
+    pub depth: u32,
+    /// Whether the keeper of a nested run stands above it, and so ends it.
+    pub delegated: bool,
+}
+
+impl<T: ProcessTable> Member<T> {
+    pub(crate) fn proved(pinned: &Pinned<'_, T>, parent: Option<&Self>) -> Self {
+        Self {
+            identity: pinned.identity,
+            handle: pinned.identity.inode.is_none().then(|| Rc::clone(&pinned.handle)),
+            process: pinned.describe(),
+            depth: parent.map_or(0, |parent| parent.depth + 1),
+            delegated: parent.is_some_and(|parent| parent.delegated || parent.keeps().is_some()),
+        }
+    }
+
+    /// Which process this is.
+    pub fn identity(&self) -> Identity {
+        self.identity
+    }
+
+    /// The nested run whose keeper this member says it is.
+    pub fn keeps(&self) -> Option<RunId> {
+        RunId::from_keeper_name(&self.process.command)
+    }
+
+    /// Sends signals to this very process, or to none.
+    pub fn signal(&self, table: &T, signals: &[Signal]) -> Result<(), Miss> {
+        self.with_handle(table, |handle| {
+            signals.iter().try_for_each(|signal| table.signal(handle, *signal))
+        })
+    }
+
+    /// `Ok` while this very process lives.
+    pub fn check_alive(&self, table: &T) -> Result<(), Miss> {
+        self.with_handle(table, |handle| table.check_alive(handle))
+    }
+
+    fn with_handle(
+        &self,
+        table: &T,
+        action: impl FnOnce(&T::Handle) -> Result<(), Miss>,
+    ) -> Result<(), Miss> {
+        if let Some(handle) = &self.handle {
+            return action(handle);
+        }
+        let handle = table.pin(self.identity.pid)?;
+        match table.inode(&handle) {
+            None => Err(Miss::Unavailable),
+            inode if inode == self.identity.inode => action(&handle),
+            Some(_) => Err(Miss::Gone),
+        }
+    }
+}
+
+impl<T: ProcessTable> Clone for Member<T> {
+    fn clone(&self) -> Self {
+        Self { handle: self.handle.clone(), process: self.process.clone(), ..*self }
+    }
+}

@@ -1,0 +1,108 @@
+use std::rc::Rc;
+
+use super::{Identity, Miss, Pid, Presence, ProcessTable, Status};
+use crate::wire::Process;
+
+/// A live process, held so that what is read by its PID is known to be about it.
+pub struct Pinned<'t, T: ProcessTable> {
+    table: &'t T,
+    pub(super) handle: Rc<T::Handle>,
+    /// Which process this is.
+    pub identity: Identity,
+    /// Its facts at the time it was pinned.
+    pub status: Status,
+}
+
+/// What stands behind a PID.
+pub enum Sighting<'t, T: ProcessTable> {
+    /// A live process.
+    Alive(Pinned<'t, T>),
+    /// A process that has exited but is not reaped yet.
+    Zombie(Identity),
+    /// Nothing readable.
+    Missed(Miss),
+}
+
+impl<'t, T: ProcessTable> Sighting<'t, T> {
+    /// Pins first, reads second and checks last: only then do the facts belong to the handle.
+    pub fn of(table: &'t T, pid: Pid) -> Self {
+        let handle = match table.pin(pid) {
+            Ok(handle) => handle,
+            Err(miss) => return Self::Missed(miss),
+        };
+        let status = table.status(pid);
+        let life = table.check_alive(&handle);
+        let Some(status) = status else {
+            return Self::Missed(life.err().unwrap_or(Miss::Unavailable));
+        };
+        let identity = Identity { pid, started_ms: status.started_ms, inode: table.inode(&handle) };
+        match life {
+            Ok(()) => Self::Alive(Pinned { table, handle: Rc::new(handle), identity, status }),
+            Err(Miss::Gone) => Self::Zombie(identity),
+            Err(miss) => Self::Missed(miss),
+        }
+    }
+}
+
+impl<'t, T: ProcessTable> Pinned<'t, T> {
+    /// Whichever live process has `pid` now.
+    pub fn new(table: &'t T, pid: Pid) -> Result<Self, Miss> {
+        match Sighting::of(table, pid) {
+            Sighting::Alive(pinned) => Ok(pinned),
+            Sighting::Zombie(_) => Err(Miss::Gone),
+            Sighting::Missed(miss) => Err(miss),
+        }
+    }
+
+    /// The process with this identity. Another holder of its PID proves that it is gone.
+    pub fn find(table: &'t T, identity: &Identity) -> Result<Self, Miss> {
+        let pinned = Self::new(table, identity.pid)?;
+        let same = match (identity.inode, pinned.identity.inode) {
+            (Some(wanted), Some(found)) => wanted == found,
+            _ => identity.started_ms == pinned.identity.started_ms,
+        };
+        if same { Ok(pinned) } else { Err(Miss::Gone) }
+    }
+
+    /// Whether the process with this identity lives. A stopped process does.
+    pub fn presence(table: &'t T, identity: &Identity) -> Presence {
+        match Self::find(table, identity) {
+            Ok(_) => Presence::Present,
+            Err(Miss::Gone) => Presence::Absent,
+            Err(Miss::Unavailable) => Presence::Unknown,
+        }
+    }
+
+    /// Reads a fact by PID, and discards it unless the process outlived the read.
+    pub fn read<F>(&self, fact: impl FnOnce(&T, Pid) -> Option<F>) -> Result<F, Miss> {
+        let value = fact(self.table, self.identity.pid);
+        self.check_alive()?;
+        value.ok_or(Miss::Unavailable)
+    }
+
+    /// `Ok` while the process lives.
+    pub fn check_alive(&self) -> Result<(), Miss> {
+        self.table.check_alive(&self.handle)
+    }
+
+    /// The PIDs that the table nominates as its children.
+    pub fn children(&self) -> Result<Vec<Pid>, Miss> {
+        self.read(|table, pid| table.children(pid, self.status.threads))
+    }
+
+    /// The process as reports show it.
+    pub fn describe(&self) -> Process {
+        Process {
+            pid: self.identity.pid,
+            parent: self.status.parent,
+            group: self.status.group,
+            command: self.status.command.clone(),
+            state: self.status.state,
+        }
+    }
+
+    /// The handle, for waiting on it.
+    pub fn handle(&self) -> &T::Handle {
+        &self.handle
+    }
+}

@@ -1,0 +1,85 @@
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Identity, Pid, Signal};
+
+/// Why a read or a signal did not reach a process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Miss {
+    /// The process has exited. This is positive evidence.
+    Gone,
+    /// Refused or failed. This proves nothing.
+    Unavailable,
+}
+
+/// What a process is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProcessState {
+    /// On a processor or waiting for one.
+    Running,
+    /// Waiting for an event.
+    Sleeping,
+    /// In a wait that signals cannot interrupt.
+    Blocked,
+    /// Stopped by a signal or a debugger.
+    Stopped,
+}
+
+/// What anybody may read about a process.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Status {
+    /// The short name of its program.
+    pub command: String,
+    /// What it is doing.
+    pub state: ProcessState,
+    /// Its parent, unless that is outside our PID namespace.
+    pub parent: Option<Pid>,
+    /// Its process group, likewise.
+    pub group: Option<Pid>,
+    /// Its terminal session, likewise.
+    pub session: Option<Pid>,
+    /// Whether it has a controlling terminal.
+    pub has_terminal: bool,
+    /// How many threads it has.
+    pub threads: u32,
+    /// See [`Identity::started_ms`].
+    pub started_ms: u64,
+    /// Processor time used by it and the children it has reaped.
+    pub cpu_ms: u64,
+}
+
+/// The operating system's processes, as the kernel offers them: anything may change between two
+/// calls, and a read by PID may describe a later holder of it. [`super::Pinned`] makes reads safe.
+pub trait ProcessTable {
+    /// Refers to one process for as long as it is held, whoever has the PID by then.
+    type Handle;
+
+    /// A handle on whichever process has `pid` now.
+    fn pin(&self, pid: Pid) -> Result<Self::Handle, Miss>;
+    /// See [`Identity::inode`].
+    fn inode(&self, handle: &Self::Handle) -> Option<u64>;
+    /// `Ok` while any thread of the process runs.
+    fn check_alive(&self, handle: &Self::Handle) -> Result<(), Miss>;
+    /// Sends a signal. Decisions call this only through [`super::Member`].
+    fn signal(&self, handle: &Self::Handle, signal: Signal) -> Result<(), Miss>;
+
+    /// The public facts of `pid`.
+    fn status(&self, pid: Pid) -> Option<Status>;
+    /// The children of every thread. Some may be left out while a listed one is being reaped.
+    fn children(&self, pid: Pid, threads: u32) -> Option<Vec<Pid>>;
+    /// The run tokens in its environment; empty when it has none.
+    fn tokens(&self, pid: Pid) -> Option<Vec<String>>;
+    /// The file that it executes.
+    fn executable(&self, pid: Pid) -> Option<PathBuf>;
+    /// Its cgroup, or an empty string on a system without them.
+    fn cgroup(&self, pid: Pid) -> Option<String>;
+    /// Whether it belongs to our user.
+    fn is_same_user(&self, pid: Pid) -> Option<bool>;
+    /// The processes in the lease at `path` and below; empty when the lease is gone.
+    fn lease_processes(&self, path: &std::path::Path) -> Option<Vec<Pid>>;
+    /// Whether this is a registered daemon or host, which is no member of any run.
+    fn is_service(&self, identity: &Identity) -> bool;
+}

@@ -1,0 +1,205 @@
+//! Ending a run: TERM, the grace, KILL, and the verdict.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use crate::Moment;
+use crate::census::Census;
+use crate::process::{Identity, Member, Miss, Pid, ProcessTable, Signal};
+use crate::wire::{Cleanup, Discovery, Process, Proof, Reason, Stopped, Unresolved};
+
+/// How long killed processes get to exit. Freeing gigabytes of memory takes seconds.
+const KILL_PATIENCE: Duration = Duration::from_secs(5);
+/// How long to wait when nothing that is left can be signalled. A process that is exiting
+/// already looks like one whose environment is hidden.
+const DOUBT_PATIENCE: Duration = Duration::from_millis(500);
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+/// Added to each pause, so that listing a large run does not slow its exit.
+const PAUSE_PER_MEMBER: Duration = Duration::from_micros(100);
+
+/// How a teardown proceeds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Plan {
+    /// From the beginning to KILL.
+    pub grace: Duration,
+    /// From the beginning to TERM: time for the handlers of a signal that was already sent.
+    pub head_start: Duration,
+    /// While this process lives, only it gets TERM.
+    pub drained_by: Option<Identity>,
+}
+
+/// What the caller does after a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// List the run again at this moment.
+    LookAgain(Moment),
+    /// Nothing more can be done; ask for the verdict.
+    Over,
+}
+
+/// The state of one teardown. The caller lists the run, calls [`Self::step`], and waits.
+pub struct Teardown {
+    began: Moment,
+    term_at: Moment,
+    kill_at: Moment,
+    drained_by: Option<Identity>,
+    /// Whether a listing of the whole run has had its TERM.
+    announced: bool,
+    pause: Duration,
+    helpless_since: Option<Moment>,
+    fates: BTreeMap<Identity, Fate>,
+}
+
+struct Fate {
+    first_seen: Process,
+    sent: Option<Signal>,
+    denied: bool,
+}
+
+impl Teardown {
+    /// Begins at `now`.
+    pub fn new(plan: Plan, now: Moment) -> Self {
+        Self {
+            began: now,
+            term_at: now + plan.head_start.min(plan.grace),
+            kill_at: now + plan.grace,
+            drained_by: plan.drained_by,
+            announced: false,
+            pause: FIRST_PAUSE,
+            helpless_since: None,
+            fates: BTreeMap::new(),
+        }
+    }
+
+    /// Cuts the grace short.
+    pub fn hurry(&mut self, now: Moment) {
+        self.kill_at = self.kill_at.min(now);
+    }
+
+    /// Whether the grace is over, so that the caller kills the lease before the next step.
+    pub fn is_killing(&self, now: Moment) -> bool {
+        now >= self.kill_at
+    }
+
+    /// Signals the members that are due.
+    pub fn step<T: ProcessTable>(
+        &mut self,
+        table: &T,
+        census: &Census<T>,
+        now: Moment,
+    ) -> Progress {
+        if census.is_clear() {
+            return Progress::Over;
+        }
+        for member in &census.members {
+            let fate = || Fate { first_seen: member.process.clone(), sent: None, denied: false };
+            self.fates.entry(member.identity()).or_insert_with(fate);
+        }
+        if self.is_killing(now) {
+            self.kill(table, census);
+        } else if now >= self.term_at {
+            self.terminate(table, census, now);
+        }
+        self.plan_next_look(census, now)
+    }
+
+    fn terminate<T: ProcessTable>(&mut self, table: &T, census: &Census<T>, now: Moment) {
+        let drainer = census.members.iter().find(|m| Some(m.identity()) == self.drained_by);
+        let mut due: Vec<&Member<T>> = match drainer {
+            Some(root) => {
+                self.began = now;
+                vec![root]
+            }
+            None => census.members.iter().filter(|member| self.is_due(member)).collect(),
+        };
+        self.announced |= drainer.is_none();
+        due.sort_by_key(|member| Reverse(member.depth));
+        for member in due {
+            let Some(fate) = self.fates.get_mut(&member.identity()) else { continue };
+            if fate.sent.is_none() {
+                let result = member.signal(table, &[Signal::Term, Signal::Cont]);
+                fate.denied = result == Err(Miss::Unavailable);
+                fate.sent = (!fate.denied).then_some(Signal::Term);
+            }
+        }
+    }
+
+    /// Shutdown handlers start helpers, so a newborn is left alone until it is orphaned.
+    fn is_due<T: ProcessTable>(&self, member: &Member<T>) -> bool {
+        let first_parent = self.fates.get(&member.identity()).and_then(|f| f.first_seen.parent);
+        let is_orphan = member.depth == 0 || member.process.parent != first_parent;
+        let is_newborn = self.announced && !member.identity().started_before(self.began);
+        !member.delegated && (is_orphan || !is_newborn)
+    }
+
+    /// Parents first, so that none can replace a killed child.
+    fn kill<T: ProcessTable>(&mut self, table: &T, census: &Census<T>) {
+        for member in &census.members {
+            let Some(fate) = self.fates.get_mut(&member.identity()) else { continue };
+            if fate.sent != Some(Signal::Kill) {
+                self.pause = FIRST_PAUSE;
+                fate.denied = member.signal(table, &[Signal::Kill]) == Err(Miss::Unavailable);
+                if !fate.denied {
+                    fate.sent = Some(Signal::Kill);
+                }
+            }
+        }
+    }
+
+    fn plan_next_look<T: ProcessTable>(&mut self, census: &Census<T>, now: Moment) -> Progress {
+        let killing = self.is_killing(now);
+        let beyond_reach = |member: &Member<T>| killing && self.was_denied(member);
+        let is_helpless = census.discovery != Discovery::Exhausted
+            && !(census.members.is_empty() && census.unresolved.is_empty())
+            && census.members.iter().all(beyond_reach);
+        self.helpless_since = is_helpless.then(|| self.helpless_since.unwrap_or(now));
+        if now >= self.kill_at + KILL_PATIENCE
+            || self.helpless_since.is_some_and(|since| now >= since + DOUBT_PATIENCE)
+        {
+            return Progress::Over;
+        }
+        // A process that forks and exits in a loop is caught only by looking again at once.
+        let is_chase = census.discovery == Discovery::Raced && killing && !is_helpless;
+        if is_chase || census.discovery == Discovery::Exhausted {
+            return Progress::LookAgain(now);
+        }
+        let members = u32::try_from(census.members.len()).unwrap_or(u32::MAX);
+        let next = now + self.pause + PAUSE_PER_MEMBER * members;
+        self.pause = (self.pause * 2).min(LONGEST_PAUSE);
+        let milestones = [self.term_at, self.kill_at].into_iter().filter(|moment| *moment > now);
+        Progress::LookAgain(milestones.fold(next, Moment::min))
+    }
+
+    fn was_denied<T: ProcessTable>(&self, member: &Member<T>) -> bool {
+        self.fates.get(&member.identity()).is_some_and(|fate| fate.denied)
+    }
+
+    /// Every member that any listing showed.
+    pub fn lineage(&self) -> impl Iterator<Item = &Process> {
+        self.fates.values().map(|fate| &fate.first_seen)
+    }
+
+    /// The outcome, given the last listing.
+    pub fn verdict<T: ProcessTable>(&self, last: &Census<T>, proof: Proof) -> Cleanup {
+        let mut unresolved = last.unresolved.clone();
+        unresolved.extend(last.members.iter().map(|member| {
+            let denied = self.was_denied(member);
+            let reason = if denied { Reason::SignalDenied } else { Reason::StillAlive };
+            Unresolved::process(&member.process, reason)
+        }));
+        let left: Vec<Pid> = unresolved.iter().filter_map(|entry| entry.pid).collect();
+        if last.discovery == Discovery::Exhausted
+            || (last.discovery == Discovery::Raced && unresolved.is_empty())
+        {
+            unresolved.push(Unresolved::general(Reason::DiscoveryIncomplete, None));
+        }
+        let stopped = self.fates.values().filter_map(|fate| {
+            let Process { pid, command, .. } = &fate.first_seen;
+            let signal = fate.sent.filter(|_| !left.contains(pid))?;
+            Some(Stopped { pid: *pid, command: command.clone(), signal })
+        });
+        Cleanup::new(proof, stopped.collect(), last.spared.clone(), unresolved)
+    }
+}

@@ -1,0 +1,69 @@
+use std::fmt;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Without `i`, `l`, `o` and `u`, which are misread.
+const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+const LENGTH: usize = 8;
+/// With an id, this fills the 15 bytes that the kernel keeps of a process's name.
+const KEEPER_PREFIX: &str = "keeper:";
+
+/// The id of a run: eight letters and digits, safe in a path.
+#[derive(
+    Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(try_from = "String")]
+pub struct RunId(String);
+
+/// The text is no run id.
+#[derive(Debug, thiserror::Error)]
+#[error("a run's id has eight lower-case letters and digits")]
+pub struct InvalidRunId;
+
+impl RunId {
+    /// The id that these random bytes spell.
+    pub fn from_random(bytes: [u8; LENGTH]) -> Self {
+        Self(bytes.iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect())
+    }
+
+    /// The id as text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The process name of this run's keeper. It shows neither the command nor the word
+    /// `procward`, so that a kill by pattern does not take the keeper with the front.
+    pub fn keeper_name(&self) -> String {
+        format!("{KEEPER_PREFIX}{self}")
+    }
+
+    /// The inverse of [`Self::keeper_name`].
+    pub fn from_keeper_name(name: &str) -> Option<Self> {
+        name.strip_prefix(KEEPER_PREFIX)?.parse().ok()
+    }
+}
+
+impl TryFrom<String> for RunId {
+    type Error = InvalidRunId;
+
+    fn try_from(text: String) -> Result<Self, InvalidRunId> {
+        let is_valid = text.len() == LENGTH && text.bytes().all(|byte| ALPHABET.contains(&byte));
+        if is_valid { Ok(Self(text)) } else { Err(InvalidRunId) }
+    }
+}
+
+impl FromStr for RunId {
+    type Err = InvalidRunId;
+
+    fn from_str(text: &str) -> Result<Self, InvalidRunId> {
+        text.to_owned().try_into()
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}

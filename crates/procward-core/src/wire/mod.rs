@@ -1,0 +1,26 @@
+//! The types that are stored, printed as JSON or sent between processes.
+//!
+//! Readers ignore fields that they do not know, so fields may be added within a schema version.
+
+mod id;
+mod record;
+mod report;
+mod spec;
+mod text;
+
+pub use id::{InvalidRunId, RunId};
+pub use record::{Kind, Machine, Mark, Phase, Record};
+pub use report::{
+    Cleanup, Discovery, EndedBy, Exit, Process, Proof, Reason, Report, Stopped, Unresolved, Verdict,
+};
+pub use spec::{Labels, Leftovers, Millis, Owner, Policy, Program, Spec, Tags, TermScope};
+pub use text::{OsText, Printable};
+
+/// The version of records and reports that this build writes and reads.
+pub const SCHEMA: u32 = 1;
+
+/// The variable that tells a command the id of its run.
+pub const RUN_ID_VARIABLE: &str = "PROCWARD_RUN_ID";
+
+/// The variable that lists the token of every enclosing run, separated by colons.
+pub const TOKEN_VARIABLE: &str = "PROCWARD_TOKEN";

@@ -1,0 +1,128 @@
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Cleanup, EndedBy, Exit, Labels, Millis, OsText, Report, RunId, SCHEMA, TermScope};
+use crate::ledger::Notes;
+use crate::process::{Identity, Pid};
+
+/// All that is needed to find a run, and to finish it after its guards have died.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    /// The version of this format.
+    pub schema: u32,
+    /// The run's id.
+    pub id: RunId,
+    /// What started it.
+    pub kind: Kind,
+    /// Its name.
+    pub name: Option<String>,
+    /// Where the name is unique.
+    pub scope: Option<String>,
+    /// Its labels.
+    pub labels: Labels,
+    /// The command, for people.
+    pub command: Vec<String>,
+    /// The folder that it started in, for people.
+    pub cwd: Option<String>,
+    /// When it started, in milliseconds since 1970.
+    pub started_at_ms: u64,
+
+    /// Where the identities below mean something.
+    pub machine: Machine,
+    /// The keeper, or the watcher of an adopted run. Every other member is younger.
+    pub keeper: Identity,
+    /// The front, until it is released. An adopted run has none.
+    pub front: Option<Identity>,
+    /// The root.
+    pub root: Option<Identity>,
+    /// The owner.
+    pub owner: Option<Identity>,
+
+    /// How members show in their environment.
+    pub mark: Mark,
+    /// The folder of the run's lease.
+    pub lease: Option<OsText>,
+    /// The cgroup that the run started from.
+    pub cgroup: String,
+    /// The process group that the run started in.
+    pub group: Option<Pid>,
+    /// The processes above the guards, nearest first: where orphans may go.
+    pub ancestors: Vec<Pid>,
+
+    /// The time between TERM and KILL.
+    #[serde(rename = "grace_ms")]
+    pub grace: Millis,
+    /// Who gets TERM.
+    pub term: TermScope,
+    /// The programs that live on.
+    pub spare: Vec<OsText>,
+    /// The scratch folder.
+    pub scratch: Option<OsText>,
+    /// Where to write the report.
+    pub report: Option<OsText>,
+
+    /// How far the run has come.
+    pub phase: Phase,
+    /// How the root exited, once that was seen.
+    pub exit: Option<Exit>,
+    /// What is known about the members.
+    pub notes: Notes,
+}
+
+impl Record {
+    /// Whether the run was taken on while it was already running.
+    pub fn is_adopted(&self) -> bool {
+        matches!(self.mark, Mark::Inherited(_))
+    }
+
+    /// The report of this run.
+    pub fn report(&self, ended_by: EndedBy, cleanup: Cleanup) -> Report {
+        Report {
+            schema: SCHEMA,
+            id: self.id.clone(),
+            name: self.name.clone(),
+            exit: self.exit.unwrap_or_default(),
+            ended_by,
+            cleanup,
+        }
+    }
+}
+
+/// What started a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    /// `run`, `capture`, `helper` or `adopt`.
+    Run,
+    /// `start`: it has a host.
+    Session,
+}
+
+/// One boot and PID namespace.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Machine {
+    /// The kernel's random id of this boot.
+    pub boot_id: String,
+    /// The inode of the PID namespace.
+    pub pid_namespace: u64,
+}
+
+/// How members show in their environment.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mark {
+    /// They carry this token, unless they dropped it.
+    Token(String),
+    /// An adopted tree has no token of its own, only those of the runs around it.
+    Inherited(Vec<String>),
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    /// No teardown has begun.
+    Running,
+    /// A teardown began, for this reason.
+    Stopping(EndedBy),
+}

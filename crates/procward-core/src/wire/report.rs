@@ -1,0 +1,231 @@
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::RunId;
+use crate::process::{Pid, ProcessState, Signal};
+
+/// How a run ended and what became of its members.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    /// The version of this format.
+    pub schema: u32,
+    /// The run's id.
+    pub id: RunId,
+    /// The run's name.
+    pub name: Option<String>,
+    /// How the root exited.
+    pub exit: Exit,
+    /// Why the run ended.
+    pub ended_by: EndedBy,
+    /// What became of the members.
+    pub cleanup: Cleanup,
+}
+
+/// How a process exited. Both fields are null when nobody saw it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Exit {
+    /// Its exit code.
+    pub code: Option<i32>,
+    /// The signal that killed it.
+    pub signal: Option<Signal>,
+}
+
+impl Exit {
+    /// Whether it exited with code 0.
+    pub fn success(&self) -> bool {
+        self.code == Some(0)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.code, self.signal) {
+            (Some(code), _) => write!(f, "exit code {code}"),
+            (None, Some(signal)) => write!(f, "signal {signal}"),
+            (None, None) => f.write_str("unknown exit status"),
+        }
+    }
+}
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum EndedBy {
+    /// The root exited.
+    Exit,
+    /// It ran out of time.
+    Timeout,
+    /// It was silent for too long.
+    IdleTimeout,
+    /// Somebody asked.
+    Stop,
+    /// The owner died.
+    OwnerLost,
+    /// Its input was closed.
+    Eof,
+    /// The front or the keeper died.
+    GuardLost,
+}
+
+/// What became of a run's members.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Cleanup {
+    /// Whether everything is proved to be gone.
+    pub verdict: Verdict,
+    /// What the verdict rests on.
+    pub proof: Proof,
+    /// The members that procward ended.
+    pub stopped: Vec<Stopped>,
+    /// The processes that live on, as asked.
+    pub spared: Vec<Process>,
+    /// What stands in the way of a clean verdict.
+    pub unresolved: Vec<Unresolved>,
+}
+
+impl Cleanup {
+    /// A cleanup that is clean exactly when nothing is unresolved.
+    pub fn new(
+        proof: Proof,
+        stopped: Vec<Stopped>,
+        spared: Vec<Process>,
+        unresolved: Vec<Unresolved>,
+    ) -> Self {
+        let verdict = if unresolved.is_empty() { Verdict::Clean } else { Verdict::Incomplete };
+        Self { verdict, proof, stopped, spared, unresolved }
+    }
+
+    /// Adds an obstacle, which makes the verdict incomplete.
+    pub fn spoil(&mut self, obstacle: Unresolved) {
+        self.verdict = Verdict::Incomplete;
+        self.unresolved.push(obstacle);
+    }
+
+    /// Whether the verdict is clean.
+    pub fn is_clean(&self) -> bool {
+        self.verdict == Verdict::Clean
+    }
+}
+
+/// Whether everything is proved to be gone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    /// It is.
+    Clean,
+    /// Something is unresolved.
+    Incomplete,
+}
+
+/// What a verdict rests on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Proof {
+    /// The kernel said that the run's subreaper has no children.
+    Kernel,
+    /// No member was found among all that the evidence reaches.
+    Observed,
+}
+
+/// A process as it was seen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Process {
+    /// Its PID.
+    pub pid: Pid,
+    /// Its parent.
+    pub parent: Option<Pid>,
+    /// Its process group.
+    pub group: Option<Pid>,
+    /// The short name of its program.
+    pub command: String,
+    /// What it was doing.
+    pub state: ProcessState,
+}
+
+/// A member that procward ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Stopped {
+    /// Its PID.
+    pub pid: Pid,
+    /// The short name of its program.
+    pub command: String,
+    /// The last signal that it got.
+    pub signal: Signal,
+}
+
+/// Something that stands in the way of a clean verdict.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Unresolved {
+    /// The process, if the reason is about one.
+    pub pid: Option<Pid>,
+    /// The short name of its program, if that could be read.
+    pub command: Option<String>,
+    /// What is wrong.
+    pub reason: Reason,
+    /// More about it, for people.
+    pub detail: Option<String>,
+}
+
+impl Unresolved {
+    /// About a process that could be read.
+    pub fn process(process: &Process, reason: Reason) -> Self {
+        Self { command: Some(process.command.clone()), ..Self::bare(process.pid, reason) }
+    }
+
+    /// About a process of which only the PID is known.
+    pub fn bare(pid: Pid, reason: Reason) -> Self {
+        Self { pid: Some(pid), ..Self::general(reason, None) }
+    }
+
+    /// About no process in particular.
+    pub fn general(reason: Reason, detail: Option<String>) -> Self {
+        Self { pid: None, command: None, reason, detail }
+    }
+}
+
+impl fmt::Display for Unresolved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(pid) = self.pid {
+            write!(f, "{} ({pid}): ", self.command.as_deref().unwrap_or("process"))?;
+        }
+        self.reason.serialize(&mut *f)?;
+        self.detail.iter().try_for_each(|detail| write!(f, " ({detail})"))
+    }
+}
+
+/// Why something is unresolved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reason {
+    /// The search for members did not come to an end.
+    DiscoveryIncomplete,
+    /// It could not be told whether this is the recorded process.
+    IdentityUnavailable,
+    /// It may be a member, but has no token.
+    TokenMissing,
+    /// It stands among the members, but has another run's token.
+    TokenForeign,
+    /// It may be a member, but its environment is hidden.
+    EnvironmentUnreadable,
+    /// It is a member that we may not signal.
+    SignalDenied,
+    /// It is a member that has not exited after KILL.
+    StillAlive,
+    /// The run's cgroup could not be removed.
+    LeaseNotRemoved,
+    /// The run's scratch folder could not be removed.
+    ScratchNotRemoved,
+}
+
+/// Whether a listing of a run may be missing something.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Discovery {
+    /// It is whole.
+    Finished,
+    /// Processes came or went while it was made.
+    Raced,
+    /// The budget ran out.
+    Exhausted,
+}

@@ -1,0 +1,104 @@
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
+use std::fmt::{self, Write};
+use std::os::unix::ffi::OsStringExt;
+use std::path::Path;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// An argument, path or variable, byte for byte. In JSON it is a string, or an array of bytes
+/// when it is not UTF-8.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OsText(pub OsString);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a string or an array of bytes")]
+enum Encoded {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl OsText {
+    /// The text as a path.
+    pub fn as_path(&self) -> &Path {
+        Path::new(&self.0)
+    }
+
+    /// The exact bytes.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.as_encoded_bytes()
+    }
+
+    /// The text with these exact bytes.
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        Self(OsString::from_vec(bytes))
+    }
+
+    /// The text for people, with U+FFFD for bytes that are not UTF-8.
+    pub fn lossy(&self) -> String {
+        self.0.to_string_lossy().into_owned()
+    }
+}
+
+impl<S: AsRef<OsStr>> From<S> for OsText {
+    fn from(text: S) -> Self {
+        Self(text.as_ref().to_owned())
+    }
+}
+
+impl Serialize for OsText {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0.to_str() {
+            Some(text) => text.serialize(serializer),
+            None => self.as_bytes().serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for OsText {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(match Encoded::deserialize(deserializer)? {
+            Encoded::Text(text) => Self(text.into()),
+            Encoded::Bytes(bytes) => Self::from_bytes(bytes),
+        })
+    }
+}
+
+impl JsonSchema for OsText {
+    fn schema_name() -> Cow<'static, str> {
+        "OsText".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Encoded::json_schema(generator)
+    }
+}
+
+/// Displays a value with its control characters spelled out, so that it stays text on a terminal.
+pub struct Printable<D>(pub D);
+
+impl<D: fmt::Display> fmt::Display for Printable<D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for character in self.0.to_string().chars() {
+            let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+            if character.is_control() || reorders {
+                write!(f, "{}", character.escape_default())?;
+            } else {
+                f.write_char(character)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_characters_are_spelled_out_and_scripts_are_kept() {
+        let shown = Printable("é界\u{1b}[2J\n\u{9b}\u{202e}").to_string();
+        assert_eq!(shown, r"é界\u{1b}[2J\n\u{9b}\u{202e}");
+    }
+}
