@@ -62,6 +62,11 @@ enum Role {
 }
 
 impl Family {
+    /// Every process that was spared so far.
+    pub fn spared(&self) -> &BTreeSet<Identity> {
+        &self.spared
+    }
+
     /// Lists everything below `guard`. The `root` is never spared.
     pub fn census<T: ProcessTable>(
         &mut self,
@@ -72,6 +77,7 @@ impl Family {
     ) -> Census<T> {
         let mut census = Census::empty();
         let mut path = Vec::new();
+        table.begin_listing();
         match Pinned::find(table, guard) {
             Ok(pinned) => descend(&mut path, pinned, Role::Guard, &mut census),
             Err(_) => census.discovery = Discovery::Raced,

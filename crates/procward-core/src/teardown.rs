@@ -177,8 +177,8 @@ impl Teardown {
     }
 
     /// Every member that any listing showed.
-    pub fn lineage(&self) -> impl Iterator<Item = &Process> {
-        self.fates.values().map(|fate| &fate.first_seen)
+    pub fn lineage(&self) -> impl Iterator<Item = (&Identity, &Process)> {
+        self.fates.iter().map(|(identity, fate)| (identity, &fate.first_seen))
     }
 
     /// The outcome, given the last listing.

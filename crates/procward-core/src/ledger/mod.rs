@@ -126,6 +126,7 @@ impl<T: ProcessTable> Ledger<T> {
     }
 
     fn nominate(&mut self, table: &T) {
+        table.begin_listing();
         let Record { notes, lease, ancestors, .. } = &self.record;
         let noted = notes.members.iter().chain(&notes.candidates).chain(&notes.spared);
         self.pass

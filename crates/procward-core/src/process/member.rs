@@ -1,7 +1,7 @@
 use std::rc::Rc;
 
 use super::{Identity, Miss, Pinned, ProcessTable, Signal};
-use crate::wire::{Process, RunId};
+use crate::wire::{Process, Record, RunId};
 
 /// A process that is proved to belong to a run. Only this crate's proofs can make one, and it is
 /// the only thing that a teardown can signal.
@@ -27,6 +27,26 @@ impl<T: ProcessTable> Member<T> {
             depth: parent.map_or(0, |parent| parent.depth + 1),
             delegated: parent.is_some_and(|parent| parent.delegated || parent.keeps().is_some()),
         }
+    }
+
+    /// The parent or a child of `me`, which is the calling process.
+    pub fn kin(me: &Pinned<'_, T>, other: &Pinned<'_, T>) -> Option<Self> {
+        let is_kin = other.status.parent == Some(me.identity.pid)
+            || me.status.parent == Some(other.identity.pid);
+        is_kin.then(|| Self::proved(other, None))
+    }
+
+    /// A process that `record`, which is from this boot and namespace, names. An identity without
+    /// an inode may be a later process's, so it needs a second sign of the run.
+    pub fn recorded(table: &T, record: &Record, identity: &Identity) -> Result<Self, Miss> {
+        let pinned = Pinned::find(table, identity)?;
+        let is_keeper = |process: &Pinned<'_, T>| process.status.command == record.id.keeper_name();
+        let is_kin_of_keeper = || {
+            let keeper = Pinned::find(table, &record.keeper).ok().filter(is_keeper);
+            keeper.is_some_and(|keeper| Self::kin(&keeper, &pinned).is_some())
+        };
+        let is_proved = identity.inode.is_some() || is_keeper(&pinned) || is_kin_of_keeper();
+        if is_proved { Ok(Self::proved(&pinned, None)) } else { Err(Miss::Unavailable) }
     }
 
     /// Which process this is.

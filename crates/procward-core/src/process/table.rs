@@ -15,7 +15,7 @@ pub enum Miss {
 }
 
 /// What a process is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum ProcessState {
     /// On a processor or waiting for one.
@@ -26,6 +26,11 @@ pub enum ProcessState {
     Blocked,
     /// Stopped by a signal or a debugger.
     Stopped,
+    /// Gone; only a lineage shows such a process.
+    Exited,
+    /// It cannot be read.
+    #[default]
+    Unknown,
 }
 
 /// What anybody may read about a process.
@@ -66,6 +71,8 @@ pub trait ProcessTable {
     /// Sends a signal. Decisions call this only through [`super::Member`].
     fn signal(&self, handle: &Self::Handle, signal: Signal) -> Result<(), Miss>;
 
+    /// Tells a table that lists children from a snapshot to take a new one.
+    fn begin_listing(&self) {}
     /// The public facts of `pid`.
     fn status(&self, pid: Pid) -> Option<Status>;
     /// The children of every thread. Some may be left out while a listed one is being reaped.

@@ -2,13 +2,23 @@
 //!
 //! Readers ignore fields that they do not know, so fields may be added within a schema version.
 
+mod capture;
+mod control;
+mod error;
 mod id;
+mod listing;
 mod record;
 mod report;
 mod spec;
 mod text;
 
+pub use capture::{Action, Capture, CaptureOptions, Chunk, Output, Size, Step, Stream};
+pub use control::{CONTROL_VERSION, Notice, Opening, Order, Outcome, Usage};
+pub use error::{Error, ErrorKind};
 pub use id::{InvalidRunId, RunId};
+pub use listing::{
+    Activity, ActivityVerdict, Entry, Holder, Pids, Role, Row, Standing, State, Tree,
+};
 pub use record::{Kind, Machine, Mark, Phase, Record};
 pub use report::{
     Cleanup, Discovery, EndedBy, Exit, Process, Proof, Reason, Report, Stopped, Unresolved, Verdict,

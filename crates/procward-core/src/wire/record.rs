@@ -1,7 +1,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cleanup, EndedBy, Exit, Labels, Millis, OsText, Report, RunId, SCHEMA, TermScope};
+use super::{
+    Cleanup, EndedBy, Exit, Labels, Millis, OsText, Pids, Report, RunId, SCHEMA, TermScope,
+};
 use crate::ledger::Notes;
 use crate::process::{Identity, Pid};
 
@@ -73,6 +75,17 @@ impl Record {
     /// Whether the run was taken on while it was already running.
     pub fn is_adopted(&self) -> bool {
         matches!(self.mark, Mark::Inherited(_))
+    }
+
+    /// The PIDs of its processes.
+    pub fn pids(&self) -> Pids {
+        let pid = |identity: Option<Identity>| identity.map(|identity| identity.pid);
+        Pids {
+            root: pid(self.root),
+            keeper: Some(self.keeper.pid),
+            front: pid(self.front),
+            owner: pid(self.owner),
+        }
     }
 
     /// The report of this run.

@@ -1,0 +1,131 @@
+//! The options that define a run.
+
+use clap::Args;
+use procward::wire::{Millis, OsText, Owner, Policy, Program, Spec, Tags};
+use procward::{Leftovers, Pid, TermScope};
+
+use super::{Scope, values};
+
+#[derive(Args)]
+pub struct ProgramArgs {
+    /// Start the command in this folder
+    #[arg(long, value_name = "DIR", value_parser = values::text())]
+    cwd: Option<OsText>,
+    /// Set a variable
+    #[arg(long, value_name = "K=V", value_parser = values::variable())]
+    env: Vec<(OsText, OsText)>,
+    /// Remove a variable
+    #[arg(long, value_name = "K", value_parser = values::text())]
+    unset: Vec<OsText>,
+    /// Start from an empty environment
+    #[arg(long)]
+    clear_env: bool,
+}
+
+impl ProgramArgs {
+    pub fn with(self, command: Vec<OsText>) -> Program {
+        Program {
+            command,
+            cwd: self.cwd,
+            clear_env: self.clear_env,
+            unset: self.unset,
+            env: self.env,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct TagArgs {
+    /// Name the run
+    #[arg(long)]
+    name: Option<String>,
+    /// End the run that has this name first
+    #[arg(long, requires = "name")]
+    replace: bool,
+    #[command(flatten)]
+    scope: Scope,
+    /// Label the run
+    #[arg(long, value_name = "K=V", value_parser = values::label)]
+    label: Vec<(String, String)>,
+}
+
+impl From<TagArgs> for Tags {
+    fn from(args: TagArgs) -> Self {
+        Self {
+            name: args.name,
+            scope: args.scope.get(),
+            labels: args.label.into_iter().collect(),
+            replace: args.replace,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct LifetimeArgs {
+    /// The time between TERM and KILL [default: 3s]
+    #[arg(long, value_name = "D", value_parser = values::duration, allow_hyphen_values = true)]
+    grace: Option<Millis>,
+    /// End the run after this long
+    #[arg(long, value_name = "D", value_parser = values::time_limit, allow_hyphen_values = true)]
+    timeout: Option<Millis>,
+    /// End the run when this process dies [default: the caller, if it waits for the run]
+    #[arg(long, value_name = "PID", allow_negative_numbers = true)]
+    owner: Option<Pid>,
+    /// Let the run outlive its caller
+    #[arg(long, conflicts_with = "owner")]
+    no_owner: bool,
+    /// When the command exits: stop what it left, wait for that, or return and keep it while the
+    /// owner lives [default: stop]
+    #[arg(long, value_name = "HOW", value_parser = values::one_of::<Leftovers>(&["stop", "wait", "keep"]))]
+    leftovers: Option<Leftovers>,
+    /// Let this program (a name or a path) and its descendants live on
+    #[arg(long, value_name = "EXE", value_parser = values::text())]
+    spare: Vec<OsText>,
+    /// Send TERM to the whole tree, or first to a root that drains its own workers [default: tree]
+    #[arg(long, value_name = "WHOM", value_parser = values::one_of::<TermScope>(&["tree", "root"]))]
+    term: Option<TermScope>,
+    /// Write the JSON report to this file
+    #[arg(long, value_name = "FILE", value_parser = values::text())]
+    report: Option<OsText>,
+}
+
+impl From<LifetimeArgs> for Policy {
+    fn from(args: LifetimeArgs) -> Self {
+        let default = Self::default();
+        Self {
+            owner: if args.no_owner {
+                Owner::None
+            } else {
+                args.owner.map_or(default.owner, Owner::Pid)
+            },
+            grace: args.grace.unwrap_or(default.grace),
+            timeout: args.timeout,
+            leftovers: args.leftovers.unwrap_or(default.leftovers),
+            spare: args.spare,
+            term: args.term.unwrap_or(default.term),
+            report: args.report,
+            ..default
+        }
+    }
+}
+
+/// What every command that starts a program takes.
+#[derive(Args)]
+pub struct RunOptions {
+    #[command(flatten)]
+    lifetime: LifetimeArgs,
+    #[command(flatten)]
+    tags: TagArgs,
+    /// Give the run a private TMPDIR, removed after a clean verdict
+    #[arg(long)]
+    scratch: bool,
+    #[command(flatten)]
+    program: ProgramArgs,
+}
+
+impl RunOptions {
+    pub fn with(self, command: Vec<OsText>) -> Spec {
+        let policy = Policy { scratch: self.scratch, ..self.lifetime.into() };
+        Spec { program: self.program.with(command), tags: self.tags.into(), policy }
+    }
+}

@@ -1,0 +1,109 @@
+//! `capture`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use procward::wire::{Millis, Notice, OsText, Size};
+use procward::{Capture, CaptureOptions, EndedBy, ErrorKind, Result, Store, fronts};
+use serde::Serialize;
+
+use super::script;
+use crate::args::{Format, RunOptions, values};
+use crate::print::{self, say};
+use crate::status;
+
+#[derive(Args)]
+pub struct CaptureArgs {
+    #[command(flatten)]
+    options: RunOptions,
+    /// Run the command on a terminal instead of pipes
+    #[arg(long)]
+    pty: bool,
+    /// The size of that terminal [default: 120x40]
+    #[arg(long, requires = "pty")]
+    size: Option<Size>,
+    /// End the run after this long without output
+    #[arg(long, value_name = "D", value_parser = values::time_limit)]
+    idle_timeout: Option<Millis>,
+    /// Keep this much of each stream, from its head and its tail
+    #[arg(long, value_name = "SIZE", value_parser = values::size, default_value = "1MiB")]
+    max_output: u64,
+    /// Give the command this file as input; - is our own [default: nothing]
+    #[arg(long, value_name = "FILE", value_parser = values::text())]
+    stdin: Option<OsText>,
+    /// Send the command's standard error to its standard output
+    #[arg(long)]
+    merge_output: bool,
+    /// Print a JSON line for each piece of output, and the result last
+    #[arg(long)]
+    stream: bool,
+    /// Timed input, resizes and signals, as JSON: [{"after": "1s", "input": "y\n"}]
+    #[arg(long, value_name = "FILE")]
+    script: Option<PathBuf>,
+    /// When our standard input is closed, give the command the grace to exit, then end the run
+    #[arg(long)]
+    until_eof: bool,
+    /// Say nothing but errors on standard error
+    #[arg(long, short)]
+    quiet: bool,
+    #[command(flatten)]
+    _always_json: Format,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_parser = values::text())]
+    command: Vec<OsText>,
+}
+
+/// A line of `--stream`.
+#[derive(Serialize)]
+struct Event<T> {
+    event: &'static str,
+    #[serde(flatten)]
+    content: T,
+}
+
+pub fn capture(store: &Store, args: CaptureArgs) -> Result<u8> {
+    let mut spec = args.options.with(args.command);
+    spec.policy.until_eof = args.until_eof;
+    let options = CaptureOptions {
+        pty: args.pty.then(|| args.size.unwrap_or_default()),
+        idle_timeout: args.idle_timeout,
+        max_output: args.max_output,
+        stdin_file: args.stdin,
+        merge_output: args.merge_output,
+        stream: args.stream,
+        script: args.script.as_deref().map(script::read).transpose()?.unwrap_or_default(),
+    };
+    let tell = |notice| match notice {
+        Notice::Output(content) => print::json(&Event { event: "output", content }),
+        Notice::Warning(message) if !args.quiet => {
+            say(message);
+            Ok(())
+        }
+        _ => Ok(()),
+    };
+    let capture = match fronts::capture(store, &spec, &options, tell) {
+        Ok(capture) => capture,
+        Err(error) if error.kind == ErrorKind::Invalid => return Err(error),
+        Err(error) => return Ok(status::fail_to_run(&error)),
+    };
+    let printed = if args.stream {
+        print::json(&Event { event: "result", content: &capture })
+    } else {
+        print::json(&capture)
+    };
+    Ok(printed.map_or_else(|error| status::fail_to_run(&error), |()| status_of(&capture)))
+}
+
+fn status_of(capture: &Capture) -> u8 {
+    if let Some(error) = &capture.error {
+        return status::fail_to_run(error);
+    }
+    print::obstacles(&capture.report.cleanup).into_iter().for_each(say);
+    let was_cancelled =
+        matches!(capture.report.ended_by, EndedBy::Stop | EndedBy::OwnerLost | EndedBy::GuardLost);
+    if was_cancelled || !capture.report.cleanup.is_clean() {
+        status::OWN_FAILURE
+    } else {
+        status::DONE
+    }
+}

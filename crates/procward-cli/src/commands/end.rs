@@ -1,0 +1,100 @@
+//! `stop`, `signal` and `sweep`.
+
+use clap::Args;
+use procward::ops::{self, Selection, Stopped, Target};
+use procward::{Report, Result, Signal, Store};
+use procward_sys::signals::Deferral;
+use serde_json::json;
+
+use crate::args::{Format, Scope, TargetArgs, values};
+use crate::print::{self, word};
+use crate::status;
+
+#[derive(Args)]
+pub struct StopArgs {
+    /// Names, ids or unique prefixes of ids
+    #[arg(value_name = "RUN", required_unless_present = "label")]
+    runs: Vec<String>,
+    /// The runs that have all of these labels
+    #[arg(long, value_name = "K=V", value_parser = values::label)]
+    label: Vec<(String, String)>,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn stop(store: &Store, args: StopArgs) -> Result<u8> {
+    let selection = Selection {
+        runs: args.runs,
+        labels: args.label.into_iter().collect(),
+        scope: args.scope.get(),
+    };
+    show(&ops::stop(store, &selection)?, args.format, "no run has those labels")
+}
+
+#[derive(Args)]
+pub struct SweepArgs {
+    /// Drop the record of a run that stays unresolved, and signal nothing
+    #[arg(long, value_name = "RUN")]
+    forget: Option<String>,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn sweep(store: &Store, args: SweepArgs) -> Result<u8> {
+    let Some(run) = args.forget else {
+        let _uninterrupted = Deferral::begin();
+        return show(&ops::sweep(store)?, args.format, "no run is abandoned");
+    };
+    let id = ops::forget(store, &Target { run, scope: args.scope.get() })?;
+    match args.format.json {
+        true => print::json(&json!({"forgotten": id}))?,
+        false => print::line(format_args!("forgot run {id}; nothing was signalled"))?,
+    }
+    Ok(status::DONE)
+}
+
+fn show(stopped: &Stopped, format: Format, if_none: &str) -> Result<u8> {
+    if format.json {
+        print::json(&stopped.reports)?;
+    } else if *stopped == Stopped::default() {
+        print::line(if_none)?;
+    } else {
+        stopped.reports.iter().map(describe).try_for_each(print::line)?;
+    }
+    let failure = stopped.failures.iter().map(status::fail).max();
+    Ok(failure.unwrap_or(status::of_success(stopped.is_clean())))
+}
+
+fn describe(report: &Report) -> String {
+    let Report { id, cleanup, .. } = report;
+    let name = report.name.as_ref().map(|name| format!(" '{name}'")).unwrap_or_default();
+    let mut parts = vec![format!("ended by {} with {}", word(&report.ended_by), report.exit)];
+    parts.extend(print::cleanup(cleanup, None));
+    parts.push(match cleanup.is_clean() {
+        true => format!("clean ({} proof)", word(&cleanup.proof)),
+        false => format!("try again, or drop it with `procward sweep --forget {id}`"),
+    });
+    format!("{id}{name}: {}", parts.join("; "))
+}
+
+#[derive(Args)]
+pub struct SignalArgs {
+    #[command(flatten)]
+    target: TargetArgs,
+    /// A name such as HUP, or a number
+    signal: Signal,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn signal(store: &Store, args: SignalArgs) -> Result<u8> {
+    let pid = ops::signal(store, &args.target.get(), args.signal)?;
+    if args.format.json {
+        print::json(&json!({"pid": pid, "signal": args.signal}))?;
+    }
+    Ok(status::DONE)
+}

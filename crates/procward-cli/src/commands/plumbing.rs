@@ -1,0 +1,25 @@
+//! `doctor` and `completions`.
+
+use procward::ops::{self, Level};
+use procward::{Result, Store};
+
+use crate::args::Format;
+use crate::print::{self, word};
+use crate::status;
+
+pub fn doctor(store: &Store, format: Format) -> Result<u8> {
+    let findings = ops::doctor(store);
+    if format.json {
+        print::json(&findings)?;
+    } else {
+        let rows = findings.iter().map(|it| [it.check.clone(), word(&it.level), it.detail.clone()]);
+        print::table(["CHECK", "RESULT", "WHAT FOLLOWS"], rows)?;
+    }
+    Ok(status::of_success(findings.iter().all(|finding| finding.level != Level::Broken)))
+}
+
+pub fn completions(shell: clap_complete::Shell) -> Result<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut crate::command_line(), "procward", &mut script);
+    print::bytes(&script).map(|()| status::DONE)
+}

@@ -1,0 +1,81 @@
+//! `run`.
+
+use clap::Parser;
+use procward::fronts::{self, Ending};
+use procward::wire::OsText;
+use procward::{EndedBy, Pid, Report, Store};
+use procward_sys::signals;
+
+use crate::args::{RunOptions, values};
+use crate::print::{self, say};
+use crate::status;
+
+/// Run a command as if unwrapped, and let nothing that it spawns outlive it or its owner
+#[derive(Parser)]
+#[command(bin_name = "procward run")]
+pub struct RunArgs {
+    #[command(flatten)]
+    options: RunOptions,
+    /// When standard input is closed, give the command the grace to exit, then end the run
+    #[arg(long)]
+    until_eof: bool,
+    /// Say nothing but errors
+    #[arg(long, short)]
+    quiet: bool,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_parser = values::text())]
+    command: Vec<OsText>,
+}
+
+pub fn run(store: &Store, args: RunArgs) -> u8 {
+    let mut spec = args.options.with(args.command);
+    spec.policy.until_eof = args.until_eof;
+    let ending = match fronts::wrap(store, &spec, |warning| say(warning)) {
+        Ok(Ending { failure: Some(error), .. }) | Err(error) => return status::fail_to_run(&error),
+        Ok(ending) => ending,
+    };
+    if let Some(report) = &ending.report {
+        let remarks = if args.quiet {
+            print::obstacles(&report.cleanup).into_iter().collect()
+        } else {
+            remarks(report, ending.root)
+        };
+        if !remarks.is_empty() {
+            say(remarks.join("; "));
+        }
+    }
+    exit_like(&ending)
+}
+
+pub fn control(store: &Store, fd: i32) -> u8 {
+    fronts::serve_control(store, fd)
+        .map_or_else(|error| status::fail_to_run(&error), |ending| exit_like(&ending))
+}
+
+fn remarks(report: &Report, root: Option<Pid>) -> Vec<String> {
+    let cause = match report.ended_by {
+        EndedBy::OwnerLost => Some(
+            "the run was ended because its owner is gone (use --no-owner to leave a command running)",
+        ),
+        EndedBy::Timeout => Some("the run timed out"),
+        EndedBy::GuardLost => Some("the run was ended because its keeper died"),
+        EndedBy::Exit | EndedBy::Stop | EndedBy::Eof | EndedBy::IdleTimeout => None,
+    };
+    cause.map(String::from).into_iter().chain(print::cleanup(&report.cleanup, root)).collect()
+}
+
+/// Ends as the command did, unless there is something more important to tell.
+fn exit_like(ending: &Ending) -> u8 {
+    let is_clean = ending.report.as_ref().is_none_or(|report| report.cleanup.is_clean());
+    match (
+        ending.report.as_ref().map(|report| report.ended_by),
+        ending.exit.code,
+        ending.exit.signal,
+    ) {
+        (Some(EndedBy::Timeout), ..) => status::TIMED_OUT,
+        (Some(EndedBy::GuardLost), ..) | (_, None, None) => status::OWN_FAILURE,
+        (_, Some(0), _) if !is_clean => status::OWN_FAILURE,
+        (_, Some(code), _) => code as u8,
+        (_, None, Some(signal)) => signals::die_of(signal),
+    }
+}

@@ -1,0 +1,3 @@
+#![no_main]
+
+procward_sys::entry_point!(procward_cli::main);

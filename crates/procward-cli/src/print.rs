@@ -1,0 +1,127 @@
+//! Writing for people and for programs. Whatever a user named stays text on a terminal.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use procward::wire::{Cleanup, Printable};
+use procward::{ErrorKind, Pid, Result};
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+/// How many processes a line names before it only counts them.
+const MOST_NAMED: usize = 5;
+
+/// One line on standard error. If that is closed, there is nobody to tell.
+pub fn say(message: impl Display) {
+    let _ = io::stderr().write_all(format!("procward: {}\n", Printable(message)).as_bytes());
+}
+
+/// Exact bytes on standard output.
+pub fn bytes(content: &[u8]) -> Result<()> {
+    let mut output = io::stdout().lock();
+    let written = output.write_all(content).and_then(|()| output.flush());
+    written.map_err(|cause| ErrorKind::Failed.because(format!("cannot write the output: {cause}")))
+}
+
+pub fn line(text: impl Display) -> Result<()> {
+    bytes(format!("{}\n", Printable(text)).as_bytes())
+}
+
+/// One line of JSON.
+pub fn json(value: &impl Serialize) -> Result<()> {
+    let text = serde_json::to_string(value).map_err(|cause| ErrorKind::Failed.because(cause))?;
+    // JSON allows the second set of control characters, but some terminals obey them.
+    let mut safe = String::with_capacity(text.len() + 1);
+    for character in text.chars() {
+        match character {
+            '\u{7f}'..='\u{9f}' => safe.push_str(&format!("\\u{:04x}", u32::from(character))),
+            _ => safe.push(character),
+        }
+    }
+    safe.push('\n');
+    bytes(safe.as_bytes())
+}
+
+/// Rows in columns that line up.
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Result<()> {
+    let rows = std::iter::once(header.map(String::from)).chain(rows);
+    let rows: Vec<[String; N]> =
+        rows.map(|row| row.map(|cell| Printable(cell).to_string())).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let mut text = String::new();
+    for row in &rows {
+        let padded = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
+        text.push_str(padded.collect::<String>().trim_end());
+        text.push('\n');
+    }
+    bytes(text.as_bytes())
+}
+
+/// An enum's name in JSON, which is also its name for people.
+pub fn word(value: &impl Serialize) -> String {
+    serde_json::to_value(value)
+        .ok()
+        .and_then(|value| value.as_str().map(String::from))
+        .unwrap_or_default()
+}
+
+pub fn or_dash(value: Option<impl Display>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+/// The time since a moment of the wall clock, in its largest unit.
+pub fn age(since_ms: u64) -> String {
+    let age = SystemTime::now()
+        .duration_since(UNIX_EPOCH + Duration::from_millis(since_ms))
+        .unwrap_or_default();
+    let units = [(86_400, "d"), (3_600, "h"), (60, "m")];
+    let (seconds, unit) =
+        units.into_iter().find(|(seconds, _)| age.as_secs() >= *seconds).unwrap_or((1, "s"));
+    format!("{}{unit}", age.as_secs() / seconds)
+}
+
+pub fn count(number: usize, one: &str, many: &str) -> String {
+    format!("{number} {}", if number == 1 { one } else { many })
+}
+
+/// The first few, and how many more there are.
+pub fn some(items: impl ExactSizeIterator<Item = String>) -> String {
+    let more = items.len().saturating_sub(MOST_NAMED);
+    let named = items.take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+    if more == 0 { named } else { format!("{named} and {more} more") }
+}
+
+/// What a cleanup did, in a few words each. The `root` is no leftover.
+pub fn cleanup(cleanup: &Cleanup, root: Option<Pid>) -> Vec<String> {
+    let stopped: Vec<_> =
+        cleanup.stopped.iter().filter(|member| Some(member.pid) != root).collect();
+    let mut parts = Vec::new();
+    if !stopped.is_empty() {
+        let (one, many) =
+            if root.is_some() { ("leftover", "leftovers") } else { ("process", "processes") };
+        let names =
+            some(stopped.iter().map(|member| format!("{} ({})", member.command, member.pid)));
+        parts.push(format!("stopped {}: {names}", count(stopped.len(), one, many)));
+    }
+    if !cleanup.spared.is_empty() {
+        parts.push(format!(
+            "spared {}",
+            some(cleanup.spared.iter().map(|it| format!("{} ({})", it.command, it.pid)))
+        ));
+    }
+    parts.extend(obstacles(cleanup));
+    parts
+}
+
+pub fn obstacles(cleanup: &Cleanup) -> Option<String> {
+    let obstacles = cleanup.unresolved.iter().map(ToString::to_string);
+    (!cleanup.is_clean()).then(|| format!("cleanup is incomplete: {}", some(obstacles)))
+}

@@ -1,0 +1,108 @@
+//! What a run's keeper says to its front and to a library, and what they say to it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Capture, CaptureOptions, Chunk, EndedBy, Error, Exit, OsText, Pids, Process, Report, RunId,
+    Spec,
+};
+use crate::process::{Identity, Signal};
+
+/// The version of the messages on a control descriptor.
+pub const CONTROL_VERSION: u32 = 1;
+
+/// The first line that a library writes to a control descriptor.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Opening {
+    /// [`CONTROL_VERSION`].
+    pub version: u32,
+    /// The run to start.
+    pub spec: Spec,
+    /// Capture its output, instead of giving it the front's descriptors.
+    pub capture: Option<CaptureOptions>,
+}
+
+/// A request to a keeper.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Order {
+    /// End the run for this reason.
+    End(EndedBy),
+    /// Send this signal to the root.
+    Signal(Signal),
+    /// The terminal sent this signal to the caller's process group.
+    #[schemars(skip)]
+    FromTerminal(Signal),
+    /// A Ctrl-C came after the root's exit.
+    #[schemars(skip)]
+    Interrupt,
+}
+
+/// News of a run. Readers skip the lines that they do not know.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Notice {
+    /// The command has been executed.
+    Started {
+        /// The run.
+        id: RunId,
+        /// Its processes.
+        pids: Pids,
+    },
+    /// The command was not executed.
+    Failed(Error),
+    /// The run goes on, but something is amiss.
+    Warning(String),
+    /// The root has exited.
+    RootExited(Exit),
+    /// The run is over.
+    Finished(Box<Outcome>),
+    /// A captured command wrote this.
+    Output(Chunk),
+    /// A capture is over.
+    Captured(Box<Capture>),
+
+    /// The root exists. This tells the front what it needs to take over from the keeper.
+    #[schemars(skip)]
+    Forked {
+        /// The keeper.
+        keeper: Identity,
+        /// The root.
+        root: Identity,
+        /// The lease.
+        lease: Option<OsText>,
+    },
+    /// The root was stopped by this signal.
+    #[schemars(skip)]
+    RootStopped(Signal),
+    /// The root was continued.
+    #[schemars(skip)]
+    RootContinued,
+    /// The teardown has begun.
+    #[schemars(skip)]
+    Stopping(EndedBy),
+    /// The front may return; the keeper holds the leftovers.
+    #[schemars(skip)]
+    Released(Exit),
+}
+
+/// All that is known about a finished run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Outcome {
+    /// Its report.
+    pub report: Report,
+    /// What it used.
+    pub usage: Usage,
+    /// The members that the teardown saw.
+    pub lineage: Vec<Process>,
+}
+
+/// What the members that have exited used.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Usage {
+    /// Their processor time, user and system.
+    pub cpu_ms: u64,
+    /// The peak resident memory of the largest.
+    pub peak_memory_bytes: u64,
+}

@@ -1,0 +1,167 @@
+//! What `ls`, `tree` and `who` show.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Discovery, Exit, Kind, Labels, Process, Reason, RunId};
+use crate::process::Pid;
+
+/// One run in a listing.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Entry {
+    /// Its id.
+    pub id: RunId,
+    /// Its name.
+    pub name: Option<String>,
+    /// What started it.
+    pub kind: Kind,
+    /// How far it has come.
+    pub state: State,
+    /// Its processes.
+    pub pids: Pids,
+    /// Whether it is in use.
+    pub activity: Activity,
+    /// Where its name is unique.
+    pub scope: Option<String>,
+    /// Its labels.
+    pub labels: Labels,
+    /// Its command.
+    pub command: Vec<String>,
+    /// The folder that it started in.
+    pub cwd: Option<String>,
+    /// When it started, in milliseconds since 1970.
+    pub started_at_ms: Option<u64>,
+    /// How its root exited.
+    pub exit: Option<Exit>,
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    /// A guard holds it.
+    Running,
+    /// A guard is ending it.
+    Stopping,
+    /// It is over.
+    Exited,
+    /// Its guards are proved dead; `sweep` finishes it.
+    Abandoned,
+    /// Its record cannot be read or checked.
+    Unknown,
+}
+
+/// The processes of a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Pids {
+    /// The command.
+    pub root: Option<Pid>,
+    /// The root's parent.
+    pub keeper: Option<Pid>,
+    /// The keeper's parent.
+    pub front: Option<Pid>,
+    /// The process whose life bounds the run.
+    pub owner: Option<Pid>,
+}
+
+/// Whether a run is in use.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Activity {
+    /// The answer.
+    pub verdict: ActivityVerdict,
+    /// Why, in plain words.
+    pub reasons: Vec<String>,
+}
+
+/// Only `Idle` authorises anything.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum ActivityVerdict {
+    /// Proved not to be in use.
+    Idle,
+    /// Neither proved nor refuted.
+    Unknown,
+    /// Seen to be in use.
+    Busy,
+}
+
+/// The lineage of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Tree {
+    /// The run.
+    pub id: RunId,
+    /// Its name.
+    pub name: Option<String>,
+    /// How far it has come.
+    pub state: State,
+    /// Whether anything may be missing.
+    pub discovery: Discovery,
+    /// Its processes, each after its parent.
+    pub members: Vec<Row>,
+}
+
+/// One process in a tree.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Row {
+    /// The process.
+    #[serde(flatten)]
+    pub process: Process,
+    /// Its arguments.
+    pub arguments: Vec<String>,
+    /// How many rows stand above it.
+    pub depth: u32,
+    /// Whether it was handed to another parent when its own exited.
+    pub reparented: bool,
+    /// What it is to the run.
+    pub standing: Standing,
+    /// Why it is unresolved.
+    pub reason: Option<Reason>,
+}
+
+/// What a process is to a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standing {
+    /// A proved member.
+    Proved,
+    /// Possibly a member.
+    Unresolved,
+    /// It lives on when the run ends.
+    Spared,
+}
+
+/// A process, and the run that holds it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Holder {
+    /// The process.
+    #[serde(flatten)]
+    pub process: Process,
+    /// Its arguments.
+    pub arguments: Vec<String>,
+    /// The TCP ports that it listens on.
+    pub ports: Vec<u16>,
+    /// Its part in the run.
+    pub role: Option<Role>,
+    /// The innermost run that holds it.
+    pub run: Option<Entry>,
+}
+
+/// A process's part in a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    /// The keeper's parent.
+    Front,
+    /// The root's parent.
+    Keeper,
+    /// The command.
+    Root,
+    /// A descendant of the command.
+    Member,
+    /// It lives on when the run ends.
+    Spared,
+    /// Possibly a member.
+    Candidate,
+}

@@ -1,0 +1,114 @@
+//! Being a parent: forking, adopting orphans and reaping.
+
+use std::io;
+
+use procward_core::process::{Pid, Signal};
+use procward_core::wire::Exit;
+use rustix::io::Errno;
+use rustix::process::{WaitId, WaitIdOptions, WaitOptions};
+
+use super::{checked, signals};
+
+/// A child's change of state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// It exited and is now reaped.
+    Exited(Exit),
+    /// It was stopped by this signal.
+    Stopped(Signal),
+    /// It was continued.
+    Continued,
+}
+
+/// Whether this process has children.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Brood {
+    /// It has, or the kernel did not say.
+    Some,
+    /// The kernel says that it has none. For a subreaper, this proves that it has no descendants.
+    None,
+}
+
+/// Forks. Returns the child's PID in the parent, and `None` in the child.
+pub fn fork() -> io::Result<Option<Pid>> {
+    ensure_only_thread()?;
+    // SAFETY: there is no other thread, so the child inherits no held lock or half-made change.
+    checked(unsafe { libc::fork() }).map(Pid::new)
+}
+
+fn ensure_only_thread() -> io::Result<()> {
+    // The folder has one link for each thread, and two of its own.
+    match rustix::fs::stat("/proc/self/task")?.st_nlink {
+        3 => Ok(()),
+        _ => Err(io::Error::other("a process with several threads cannot guard a run itself")),
+    }
+}
+
+/// Makes orphaned descendants children of this process.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?)
+}
+
+/// Without this flag, children that have no exit signal are overlooked.
+const ALL_CHILDREN: u32 = libc::__WALL as u32;
+
+/// Reports every pending change of a child, without waiting.
+pub fn reap(mut on_change: impl FnMut(Pid, Change)) -> Brood {
+    let options = WaitOptions::NOHANG
+        | WaitOptions::UNTRACED
+        | WaitOptions::CONTINUED
+        | WaitOptions::from_bits_retain(ALL_CHILDREN);
+    loop {
+        let (pid, status) = match rustix::process::wait(options) {
+            Ok(Some(found)) => found,
+            Err(Errno::CHILD) => return Brood::None,
+            Ok(None) | Err(_) => return Brood::Some,
+        };
+        let change = match status.stopping_signal() {
+            Some(number) => Change::Stopped(signals::named(number)),
+            None if status.continued() => Change::Continued,
+            None => Change::Exited(Exit {
+                code: status.exit_status(),
+                signal: status.terminating_signal().map(signals::named),
+            }),
+        };
+        Pid::new(pid.as_raw_pid()).into_iter().for_each(|pid| on_change(pid, change));
+    }
+}
+
+/// Waits for one child to exit, and reaps it.
+pub fn await_exit(child: Pid) {
+    let wait = || rustix::process::waitpid(Some(super::raw_pid(child)), WaitOptions::empty());
+    let _ = rustix::io::retry_on_intr(wait);
+}
+
+/// Whether this process has children, without reaping any.
+pub fn brood() -> Brood {
+    let options = WaitIdOptions::EXITED
+        | WaitIdOptions::NOHANG
+        | WaitIdOptions::NOWAIT
+        | WaitIdOptions::from_bits_retain(ALL_CHILDREN);
+    match rustix::process::waitid(WaitId::All, options) {
+        Err(Errno::CHILD) => Brood::None,
+        _ => Brood::Some,
+    }
+}
+
+/// The processor time in milliseconds of all reaped descendants, and the peak resident memory in
+/// bytes of the largest.
+pub fn usage() -> (u64, u64) {
+    // SAFETY: `rusage` holds only integers, and the kernel writes only into it.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    let milliseconds = |time: libc::timeval| time.tv_sec as u64 * 1000 + time.tv_usec as u64 / 1000;
+    (milliseconds(usage.ru_utime) + milliseconds(usage.ru_stime), usage.ru_maxrss as u64 * 1024)
+}
+
+/// The exit of a process that `std::process` started.
+pub fn exit_of(status: std::process::ExitStatus) -> Exit {
+    use std::os::unix::process::ExitStatusExt;
+    Exit { code: status.code(), signal: status.signal().map(signals::named) }
+}

@@ -1,0 +1,58 @@
+//! Facts about this machine, and whether procward can work on it.
+
+use std::io;
+use std::time::Duration;
+
+use procward_core::Moment;
+use procward_core::wire::Machine;
+use rustix::time::{ClockId, clock_gettime};
+
+use super::handle::Handle;
+use super::{procfs, this_process};
+
+/// The current moment.
+pub fn now() -> Moment {
+    Moment::after_boot(Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default())
+}
+
+/// Our effective user id.
+pub fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
+}
+
+/// Bytes that nobody can guess.
+pub fn random<const N: usize>() -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    // Up to 256 bytes come whole.
+    rustix::io::retry_on_intr(|| {
+        rustix::rand::getrandom(&mut bytes[..], rustix::rand::GetRandomFlags::empty())
+    })?;
+    Ok(bytes)
+}
+
+/// Names this boot and PID namespace. Fails where processes cannot be told apart.
+pub fn identify() -> io::Result<Machine> {
+    let because = |what: &'static str| move |error| io::Error::other(format!("{what}: {error}"));
+    Handle::open(this_process::pid()).map_err(because(
+        "pidfds are not available (they need Linux 5.10 and a sandbox that allows pidfd_open)",
+    ))?;
+    let unusable = because("/proc is not usable (mount it with `mount -t proc proc /proc`)");
+    let shown = std::fs::read_link("/proc/self").map_err(unusable)?;
+    if shown.to_str().and_then(|number| number.parse().ok()) != Some(this_process::pid()) {
+        return Err(unusable(io::Error::other("it shows another PID namespace")));
+    }
+    let boot_id = procfs::read("/proc/sys/kernel/random/boot_id").map_err(unusable)?;
+    let namespace =
+        rustix::fs::stat("/proc/self/ns/pid").map_err(|error| unusable(error.into()))?;
+    Ok(Machine {
+        boot_id: String::from_utf8_lossy(boot_id.trim_ascii()).into_owned(),
+        pid_namespace: namespace.st_ino,
+    })
+}
+
+/// Whether a process can be born inside a cgroup; some container sandboxes refuse the call.
+pub fn has_clone3() -> bool {
+    // SAFETY: with a size of zero the kernel refuses the call before it reads anything.
+    let result = super::checked(unsafe { libc::syscall(libc::SYS_clone3, 0usize, 0usize) });
+    result.is_err_and(|error| error.raw_os_error() == Some(libc::EINVAL))
+}

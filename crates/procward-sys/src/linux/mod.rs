@@ -1,0 +1,25 @@
+pub mod cgroup;
+pub mod children;
+pub mod descriptors;
+pub mod files;
+pub mod handle;
+pub mod machine;
+pub mod poll;
+pub mod procfs;
+pub mod signals;
+pub mod spawn;
+pub mod table;
+pub mod terminal;
+pub mod this_process;
+
+use procward_core::process::Pid;
+
+fn raw_pid(pid: Pid) -> rustix::process::Pid {
+    // SAFETY: a `Pid` is at least 1.
+    unsafe { rustix::process::Pid::from_raw_unchecked(pid.get()) }
+}
+
+/// Turns a C result of -1 into the error in `errno`.
+fn checked<T: From<i8> + PartialEq>(result: T) -> std::io::Result<T> {
+    if result == T::from(-1) { Err(std::io::Error::last_os_error()) } else { Ok(result) }
+}

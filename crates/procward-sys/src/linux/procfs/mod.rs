@@ -1,0 +1,118 @@
+//! Reads from `/proc`. Each describes whoever has the PID at that instant.
+
+pub mod parse;
+pub mod ports;
+
+use std::fs;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use procward_core::process::{Pid, Status};
+use procward_core::wire::OsText;
+use rustix::buffer::spare_capacity;
+use rustix::fs::{Mode, OFlags};
+
+/// Reads a whole file without asking for its size, which files of the kernel do not know.
+pub(super) fn read(path: impl rustix::path::Arg) -> io::Result<Vec<u8>> {
+    let file = rustix::fs::open(path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())?;
+    let mut content = Vec::new();
+    loop {
+        content.reserve(1024);
+        if rustix::io::retry_on_intr(|| rustix::io::read(&file, spare_capacity(&mut content)))? == 0
+        {
+            return Ok(content);
+        }
+    }
+}
+
+/// The public facts of a process.
+pub fn status(pid: Pid) -> Option<Status> {
+    let line = read(format!("/proc/{pid}/stat")).ok()?;
+    parse::stat(&line, rustix::param::clock_ticks_per_second())
+}
+
+/// Every visible PID.
+pub fn all_pids() -> Option<Vec<Pid>> {
+    numbered_entries("/proc")
+}
+
+fn numbered_entries(folder: &str) -> Option<Vec<Pid>> {
+    let entries = fs::read_dir(folder).ok()?.flatten();
+    Some(entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect())
+}
+
+fn threads_of(pid: Pid) -> Option<Vec<Pid>> {
+    numbered_entries(&format!("/proc/{pid}/task"))
+}
+
+/// The children of every thread, or `None` where the kernel does not list them.
+pub(super) fn listed_children(pid: Pid, threads: u32) -> Option<Vec<Pid>> {
+    let of_thread = |thread: Pid| read(format!("/proc/{pid}/task/{thread}/children")).ok();
+    let mut children = Vec::new();
+    if threads > 1 {
+        for thread in threads_of(pid)?.into_iter().filter(|thread| *thread != pid) {
+            children.extend(parse::pids(&of_thread(thread).unwrap_or_default()));
+        }
+    }
+    // Last, because it usually inherits the children of a thread that exits meanwhile.
+    children.extend(parse::pids(&of_thread(pid)?));
+    Some(children)
+}
+
+/// Whether the kernel lists each thread's children.
+pub fn has_children_files() -> bool {
+    fs::read("/proc/thread-self/children").is_ok()
+}
+
+/// Reads a fact that a process loses with its main thread from another thread, if need be.
+fn from_any_thread<F>(pid: Pid, name: &str, fact: impl Fn(String) -> Option<F>) -> Option<F> {
+    fact(format!("/proc/{pid}/{name}")).or_else(|| {
+        let other = threads_of(pid)?.into_iter().find(|thread| *thread != pid)?;
+        fact(format!("/proc/{pid}/task/{other}/{name}"))
+    })
+}
+
+/// The value of one environment variable; `Some(None)` when the process has no such variable.
+pub fn variable(pid: Pid, name: &str) -> Option<Option<OsText>> {
+    let environment = from_any_thread(pid, "environ", |path| read(path).ok())?;
+    Some(parse::variable(&environment, name).map(|value| OsText::from_bytes(value.to_vec())))
+}
+
+/// The file that a process executes, also after that was replaced or deleted.
+pub fn executable(pid: Pid) -> Option<PathBuf> {
+    let link = from_any_thread(pid, "exe", |path| fs::read_link(path).ok())?;
+    let path = link.as_os_str().as_bytes();
+    Some(
+        Path::new(std::ffi::OsStr::from_bytes(path.strip_suffix(b" (deleted)").unwrap_or(path)))
+            .into(),
+    )
+}
+
+/// The arguments of a process, for people.
+pub fn arguments(pid: Pid) -> Option<Vec<String>> {
+    let line = read(format!("/proc/{pid}/cmdline")).ok()?;
+    let line = String::from_utf8_lossy(&line);
+    Some(line.trim_end_matches('\0').split_terminator('\0').map(str::to_owned).collect())
+}
+
+/// The working folder of a process.
+pub fn folder(pid: Pid) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// The real user id of a process.
+pub fn user(pid: Pid) -> Option<u32> {
+    let status = read(format!("/proc/{pid}/status")).ok()?;
+    u32::try_from(parse::labelled_number(&status, "Uid:")?).ok()
+}
+
+/// The cgroup v2 path of a process; empty on a system without that hierarchy.
+pub fn cgroup(pid: Pid) -> Option<String> {
+    match read(format!("/proc/{pid}/cgroup")) {
+        Ok(text) => {
+            Some(String::from_utf8_lossy(parse::unified_cgroup(&text).unwrap_or_default()).into())
+        }
+        Err(error) => (error.kind() == io::ErrorKind::NotFound).then(String::new),
+    }
+}

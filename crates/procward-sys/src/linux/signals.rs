@@ -1,0 +1,210 @@
+//! Receiving signals as events, and passing on the caller's signal state.
+
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::ptr;
+
+use procward_core::process::{Pid, Signal};
+use rustix::process::{DumpableBehavior, set_dumpable_behavior};
+
+use super::checked;
+
+macro_rules! numbers {
+    ($($variant:ident $constant:ident)*) => {
+        /// This platform's number of a signal.
+        pub fn number(signal: Signal) -> i32 {
+            match signal {
+                $(Signal::$variant => libc::$constant,)*
+                Signal::Number(number) => number.into(),
+            }
+        }
+
+        pub(super) fn named(number: i32) -> Signal {
+            match number {
+                $(libc::$constant => Signal::$variant,)*
+                other => Signal::Number(other as u8),
+            }
+        }
+    };
+}
+
+numbers! {
+    Hup SIGHUP Int SIGINT Quit SIGQUIT Ill SIGILL Trap SIGTRAP Abrt SIGABRT Bus SIGBUS Fpe SIGFPE
+    Kill SIGKILL Usr1 SIGUSR1 Segv SIGSEGV Usr2 SIGUSR2 Pipe SIGPIPE Alrm SIGALRM Term SIGTERM
+    Chld SIGCHLD Cont SIGCONT Stop SIGSTOP Tstp SIGTSTP Ttin SIGTTIN Ttou SIGTTOU Urg SIGURG
+    Xcpu SIGXCPU Xfsz SIGXFSZ Vtalrm SIGVTALRM Prof SIGPROF Winch SIGWINCH Io SIGIO Pwr SIGPWR
+    Sys SIGSYS
+}
+
+#[derive(Clone, Copy)]
+struct Set(libc::sigset_t);
+
+impl Set {
+    fn all() -> Self {
+        let mut set = Self::of(&[]);
+        // SAFETY: the set is initialised and writable.
+        unsafe { libc::sigfillset(&mut set.0) };
+        set
+    }
+
+    fn of(signals: &[Signal]) -> Self {
+        // SAFETY: all zeroes are the empty set.
+        let mut set = Self(unsafe { MaybeUninit::zeroed().assume_init() });
+        for signal in signals {
+            // SAFETY: the set is initialised, and a number out of range is only refused.
+            unsafe { libc::sigaddset(&mut set.0, number(*signal)) };
+        }
+        set
+    }
+
+    /// Changes this thread's mask and returns the former one.
+    fn apply(&self, how: i32) -> Self {
+        let mut former = Self::of(&[]);
+        // SAFETY: both sets are valid, and `how` is one of the three constants.
+        unsafe { libc::pthread_sigmask(how, &self.0, &mut former.0) };
+        former
+    }
+}
+
+/// Sets a signal to be ignored or to act by default, and says whether it was ignored.
+fn set_ignored(number: i32, ignored: bool) -> bool {
+    let action = if ignored { libc::SIG_IGN } else { libc::SIG_DFL };
+    // SAFETY: neither action runs code of ours.
+    unsafe { libc::signal(number, action) == libc::SIG_IGN }
+}
+
+fn raise(signal: Signal) {
+    // SAFETY: takes no pointers.
+    unsafe { libc::raise(number(signal)) };
+}
+
+/// The signal state that a command starts with.
+#[derive(Clone, Copy)]
+pub struct Inheritance(Option<(Set, bool)>);
+
+impl Inheritance {
+    /// Nothing blocked or ignored, as in a new login.
+    pub const FRESH: Self = Self(None);
+
+    pub(super) fn restore(&self) {
+        if self.0.is_none() {
+            for number in 1..=libc::SIGRTMAX() {
+                set_ignored(number, false);
+            }
+        }
+        let (mask, ignored_children) = self.0.unwrap_or((Set::of(&[]), false));
+        set_ignored(libc::SIGCHLD, ignored_children);
+        mask.apply(libc::SIG_SETMASK);
+    }
+}
+
+/// A signal that was received.
+#[derive(Clone, Copy, Debug)]
+pub struct Received {
+    /// Which.
+    pub signal: Signal,
+    /// From where.
+    pub source: Source,
+}
+
+/// Where a signal came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// The kernel, on behalf of the terminal or a timer.
+    Kernel,
+    /// A process, with its PID if that is in our namespace.
+    Process(Option<Pid>),
+}
+
+/// Blocks signals in this thread and delivers them as events. After a fork, each process
+/// receives its own.
+pub struct Inbox {
+    fd: OwnedFd,
+    /// What the process had before, for the command to get.
+    pub inheritance: Inheritance,
+}
+
+impl Inbox {
+    /// Receives every signal that can be blocked.
+    pub fn of_everything() -> io::Result<Self> {
+        Self::new(Set::all())
+    }
+
+    /// Receives these signals.
+    pub fn of(signals: &[Signal]) -> io::Result<Self> {
+        Self::new(Set::of(signals))
+    }
+
+    fn new(set: Set) -> io::Result<Self> {
+        // SAFETY: the set is valid.
+        let fd =
+            checked(unsafe { libc::signalfd(-1, &set.0, libc::SFD_CLOEXEC | libc::SFD_NONBLOCK) })?;
+        let mask = set.apply(libc::SIG_BLOCK);
+        // While SIGCHLD is ignored, the kernel discards exit statuses.
+        let ignored_children = set_ignored(libc::SIGCHLD, false);
+        // SAFETY: the descriptor is new, so nothing else owns it.
+        let fd = unsafe { OwnedFd::from_raw_fd(fd) };
+        Ok(Self { fd, inheritance: Inheritance(Some((mask, ignored_children))) })
+    }
+
+    /// The next pending signal.
+    pub fn receive(&self) -> Option<Received> {
+        let mut bytes = [0u8; size_of::<libc::signalfd_siginfo>()];
+        rustix::io::read(&self.fd, &mut bytes).ok()?;
+        // SAFETY: the buffer has the size of the struct, which holds only integers.
+        let info: libc::signalfd_siginfo = unsafe { ptr::read_unaligned(bytes.as_ptr().cast()) };
+        let source = match info.ssi_code {
+            libc::SI_KERNEL => Source::Kernel,
+            _ => Source::Process(Pid::new(info.ssi_pid as i32)),
+        };
+        Some(Received { signal: named(info.ssi_signo as i32), source })
+    }
+}
+
+impl AsFd for Inbox {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.fd.as_fd()
+    }
+}
+
+/// Stops this process by a blocked stop signal, unless `is_due` says otherwise. That is asked
+/// while the signal is pending, when a CONT already cancels it, so no wake-up is lost.
+pub fn stop_self(signal: Signal, is_due: impl FnOnce() -> bool) {
+    let set = Set::of(&[signal]);
+    let was_ignored = set_ignored(number(signal), false);
+    raise(signal);
+    if is_due() {
+        set.apply(libc::SIG_UNBLOCK);
+        set.apply(libc::SIG_BLOCK);
+    }
+    // Ignoring a signal discards it if it is pending.
+    set_ignored(number(signal), true);
+    set_ignored(number(signal), was_ignored);
+}
+
+/// Dies of `signal` without dumping core. PID 1 cannot, and exits as a shell would report it.
+pub fn die_of(signal: Signal) -> ! {
+    let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
+    set_ignored(number(signal), false);
+    raise(signal);
+    Set::of(&[signal]).apply(libc::SIG_UNBLOCK);
+    super::this_process::exit_now(128 + number(signal))
+}
+
+/// Holds back the signals that cancel a command, in this thread, until it is dropped.
+pub struct Deferral(Set);
+
+impl Deferral {
+    /// Begins to hold them back.
+    pub fn begin() -> Self {
+        let cancelling = [Signal::Int, Signal::Term, Signal::Hup, Signal::Quit, Signal::Tstp];
+        Self(Set::of(&cancelling).apply(libc::SIG_BLOCK))
+    }
+}
+
+impl Drop for Deferral {
+    fn drop(&mut self) {
+        self.0.apply(libc::SIG_SETMASK);
+    }
+}

@@ -1,0 +1,13 @@
+//! Captures a command whose background job would keep a plain pipe open for ten minutes.
+//!
+//! `PROCWARD_BIN=target/release/procward cargo run --example capture_output`
+
+use procward::{CaptureOptions, Command};
+
+fn main() -> procward::Result<()> {
+    let options = CaptureOptions { max_output: 40, ..CaptureOptions::default() };
+    let capture = Command::new("sh").args(["-c", "sleep 600 & seq 1000"]).capture(options)?;
+    println!("{:?}, with {} bytes left out", capture.stdout.text, capture.stdout.dropped);
+    println!("{} leftover stopped", capture.report.cleanup.stopped.len());
+    Ok(())
+}

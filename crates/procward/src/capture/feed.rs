@@ -1,0 +1,139 @@
+//! A captured command's input: a file, and the steps of a script.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::time::Duration;
+
+use procward_core::wire::{Action, CaptureOptions, ErrorKind, Order, Step};
+use procward_sys::machine::now;
+use procward_sys::poll::{self, Interest, Poll};
+use procward_sys::terminal;
+
+use crate::error::{Context, Result};
+use crate::run::Front;
+
+/// A terminal's end-of-file key.
+const CTRL_D: u8 = 4;
+
+pub struct Feed {
+    /// The command's input, until that is closed.
+    sink: Option<File>,
+    is_terminal: bool,
+    /// The file to pass on, until its end.
+    source: Option<File>,
+    steps: VecDeque<Step>,
+    pending: VecDeque<u8>,
+    /// Whether to end the input once all that is pending has been written.
+    is_ending: bool,
+    is_mid_line: bool,
+}
+
+impl Feed {
+    pub fn new(sink: File, options: &CaptureOptions) -> Result<Self> {
+        let is_terminal = options.pty.is_some();
+        let mut steps = options.script.clone();
+        if !is_terminal && steps.iter().any(|step| matches!(step.action, Action::Resize(_))) {
+            return Err(
+                ErrorKind::Invalid.because("the script resizes a terminal, so it needs --pty")
+            );
+        }
+        steps.sort_by_key(|step| step.at.0);
+        let source = options
+            .stdin_file
+            .as_ref()
+            .map(|file| open(file.as_path()).context_at("read", file.as_path()));
+        // A terminal stays open, as it would in front of a person, unless a file is all its input.
+        if !is_terminal || (source.is_some() && steps.is_empty()) {
+            steps.push(Step {
+                at: steps.last().map(|last| last.at).unwrap_or_default(),
+                action: Action::Eof,
+            });
+        }
+        Ok(Self {
+            sink: Some(sink),
+            is_terminal,
+            source: source.transpose()?,
+            steps: steps.into(),
+            pending: VecDeque::new(),
+            is_ending: false,
+            is_mid_line: false,
+        })
+    }
+
+    /// When the next step is due, counted from the start.
+    pub fn next_step(&self) -> Option<Duration> {
+        self.steps.front().map(|step| step.at.0)
+    }
+
+    pub fn watch<'a>(&'a self, poll: &mut Poll<'a, ()>) {
+        match &self.sink {
+            Some(sink) if !self.pending.is_empty() => poll.add((), sink.as_fd(), Interest::Write),
+            Some(_) => poll.read((), self.source.as_ref()),
+            None => {}
+        }
+    }
+
+    /// Does all that is due and possible without waiting.
+    pub fn advance(&mut self, elapsed: Duration, front: &mut Front) {
+        while self.next_step().is_some_and(|at| at <= elapsed) {
+            match self.steps.pop_front().map(|step| step.action) {
+                Some(Action::Input(text)) => self.pending.extend(text.as_bytes()),
+                Some(Action::Signal(signal)) => front.order(Order::Signal(signal)),
+                Some(Action::Resize(size)) => {
+                    let _ = self
+                        .sink
+                        .as_ref()
+                        .map(|sink| terminal::resize(sink, size.columns(), size.rows()));
+                }
+                Some(Action::Eof) | None => self.is_ending = true,
+            }
+        }
+        self.refill();
+        self.write();
+        if self.pending.is_empty() && self.source.is_none() && std::mem::take(&mut self.is_ending) {
+            if self.is_terminal {
+                // The first one only hands over an unfinished line.
+                self.pending.extend(std::iter::repeat_n(CTRL_D, 1 + usize::from(self.is_mid_line)));
+            } else {
+                self.sink = None;
+            }
+        }
+    }
+
+    fn refill(&mut self) {
+        let is_ready = |source: &&mut File| poll::wait_for(&**source, Interest::Read, Some(now()));
+        let Some(source) =
+            self.source.as_mut().filter(|_| self.pending.is_empty()).filter(is_ready)
+        else {
+            return;
+        };
+        let mut buffer = [0; 16 * 1024];
+        match source.read(&mut buffer) {
+            Ok(0) | Err(_) => self.source = None,
+            Ok(count) => self.pending.extend(&buffer[..count]),
+        }
+    }
+
+    fn write(&mut self) {
+        let Some(sink) = self.sink.as_mut().filter(|_| !self.pending.is_empty()) else { return };
+        match sink.write(self.pending.as_slices().0) {
+            Ok(count) => {
+                self.is_mid_line =
+                    !matches!(self.pending.drain(..count).next_back(), Some(b'\n' | b'\r' | CTRL_D))
+            }
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Err(_) => (self.sink, self.source) = (None, None),
+        }
+    }
+}
+
+fn open(path: &Path) -> io::Result<File> {
+    if path == Path::new("-") {
+        return Ok(io::stdin().as_fd().try_clone_to_owned()?.into());
+    }
+    let file = File::open(path)?;
+    if file.metadata()?.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(file) }
+}

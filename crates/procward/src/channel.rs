@@ -1,0 +1,120 @@
+//! JSON messages, one a line, on a socket that never makes its user wait.
+
+use std::io::ErrorKind::{Interrupted, WouldBlock};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+
+use procward_core::Moment;
+use procward_sys::descriptors;
+use procward_sys::poll::{self, Interest, Poll};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// One end of a conversation. A peer that is gone shows as [`Self::is_closed`], never as an error.
+#[derive(Debug)]
+pub struct Channel {
+    socket: UnixStream,
+    inbound: Vec<u8>,
+    /// How much of `inbound` is known to hold no newline.
+    scanned: usize,
+    outbound: Vec<u8>,
+    is_closed: bool,
+}
+
+impl Channel {
+    pub fn new(socket: UnixStream) -> Self {
+        Self { socket, inbound: Vec::new(), scanned: 0, outbound: Vec::new(), is_closed: false }
+    }
+
+    /// Queues a message and sends as much as the socket takes.
+    pub fn send(&mut self, message: &impl Serialize) {
+        self.outbound.extend(encode(message));
+        self.flush();
+    }
+
+    pub fn flush(&mut self) {
+        while !self.outbound.is_empty() {
+            match descriptors::send(&self.socket, &self.outbound) {
+                Ok(count) => drop(self.outbound.drain(..count)),
+                Err(error) if matches!(error.kind(), WouldBlock | Interrupted) => return,
+                Err(_) => self.outbound.clear(),
+            }
+        }
+    }
+
+    /// Waits until all is sent, the peer is gone or the deadline has passed.
+    pub fn flush_until(&mut self, deadline: Option<Moment>) {
+        while !self.outbound.is_empty() && poll::wait_for(&self.socket, Interest::Write, deadline) {
+            self.flush();
+        }
+    }
+
+    /// The next whole line that has arrived.
+    pub fn receive_line(&mut self) -> Option<Vec<u8>> {
+        loop {
+            if let Some(end) = self.inbound[self.scanned..].iter().position(|byte| *byte == b'\n') {
+                let length = std::mem::take(&mut self.scanned) + end + 1;
+                return Some(self.inbound.drain(..length).collect());
+            }
+            self.scanned = self.inbound.len();
+            match descriptors::receive(&self.socket, &mut self.inbound) {
+                Ok(1..) => continue,
+                Err(error) if matches!(error.kind(), WouldBlock | Interrupted) => {}
+                Ok(0) | Err(_) => self.is_closed = true,
+            }
+            return None;
+        }
+    }
+
+    /// The next message that has arrived. Lines of a later release's making are skipped.
+    pub fn receive<M: DeserializeOwned>(&mut self) -> Option<M> {
+        std::iter::from_fn(|| self.receive_line())
+            .find_map(|line| serde_json::from_slice(&line).ok())
+    }
+
+    /// Waits for what `take` finds, until the peer is gone or the deadline has passed.
+    pub fn wait<M>(
+        &mut self,
+        deadline: Option<Moment>,
+        take: impl Fn(&mut Self) -> Option<M>,
+    ) -> Option<M> {
+        self.flush_until(deadline);
+        loop {
+            let message = take(self);
+            if message.is_some()
+                || self.is_closed
+                || !poll::wait_for(&self.socket, Interest::Read, deadline)
+            {
+                return message;
+            }
+        }
+    }
+
+    /// Whether the peer has sent its last line.
+    pub fn is_closed(&self) -> bool {
+        self.is_closed
+    }
+
+    /// Wakes `poll` when there is something to receive or to flush.
+    pub fn watch<'a, K: Copy>(&'a self, poll: &mut Poll<'a, K>, key: K) {
+        if !self.is_closed {
+            poll.add(key, self.socket.as_fd(), Interest::Read);
+        }
+        if !self.outbound.is_empty() {
+            poll.add(key, self.socket.as_fd(), Interest::Write);
+        }
+    }
+}
+
+impl AsFd for Channel {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
+}
+
+/// A value as one line of JSON.
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(value).expect("our types have only strings as keys");
+    line.push(b'\n');
+    line
+}

@@ -1,0 +1,124 @@
+use std::io;
+use std::os::fd::AsFd;
+
+use procward_core::wire::{Capture, CaptureOptions, Exit, Pids, Report, RunId};
+use tokio::io::Interest;
+use tokio::net::UnixStream;
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+
+use super::{Command, Link, Stopper, cannot_spawn};
+use crate::error::{Context, Result};
+
+/// A [`super::Child`] for tokio. Its waits can be cancelled without losing anything.
+#[derive(Debug)]
+pub struct AsyncChild {
+    /// The command's standard input, if that was piped.
+    pub stdin: Option<ChildStdin>,
+    /// Its standard output, if that was piped.
+    pub stdout: Option<ChildStdout>,
+    /// Its standard error, if that was piped.
+    pub stderr: Option<ChildStderr>,
+    id: RunId,
+    pids: Pids,
+    link: AsyncLink,
+    /// tokio reaps it after a drop.
+    front: tokio::process::Child,
+}
+
+#[derive(Debug)]
+struct AsyncLink {
+    link: Link,
+    readiness: UnixStream,
+}
+
+impl Command {
+    /// [`Self::spawn`] for tokio.
+    pub async fn spawn_async(&mut self) -> Result<AsyncChild> {
+        self.start_async(None).await
+    }
+
+    /// [`Self::capture`] for tokio. Dropping the future ends the run.
+    pub async fn capture_async(&mut self, options: CaptureOptions) -> Result<Capture> {
+        self.start_async(Some(options)).await?.conclude(Link::capture).await
+    }
+
+    async fn start_async(&mut self, capture: Option<CaptureOptions>) -> Result<AsyncChild> {
+        let (command, link) = self.front(capture)?;
+        let readiness = register(&link).context("watch a socket")?;
+        let mut command = tokio::process::Command::from(command);
+        let mut front = command.spawn().map_err(|cause| cannot_spawn(command.as_std(), &cause))?;
+        drop(command);
+        let mut link = AsyncLink { link, readiness };
+        let (id, pids) = link.wait_for(Link::started).await?;
+        let (stdin, stdout, stderr) =
+            (front.stdin.take(), front.stdout.take(), front.stderr.take());
+        Ok(AsyncChild { stdin, stdout, stderr, id, pids, link, front })
+    }
+}
+
+impl AsyncChild {
+    /// The run's id.
+    pub fn id(&self) -> &RunId {
+        &self.id
+    }
+
+    /// The run's processes.
+    pub fn pids(&self) -> Pids {
+        self.pids
+    }
+
+    /// A handle that stops or signals the run from another task.
+    pub fn stopper(&self) -> Stopper {
+        self.link.link.stopper.clone()
+    }
+
+    /// See [`super::Child::wait_root`].
+    pub async fn wait_root(&mut self) -> Result<Exit> {
+        self.stdin = None;
+        self.link.wait_for(Link::exit).await
+    }
+
+    /// See [`super::Child::wait`].
+    pub async fn wait(&mut self) -> Result<Report> {
+        self.stdin = None;
+        self.conclude(Link::report).await
+    }
+
+    /// See [`super::Child::stop`].
+    pub async fn stop(&mut self) -> Result<Report> {
+        self.stopper().stop();
+        self.conclude(Link::report).await
+    }
+
+    async fn conclude<T>(&mut self, fact: impl Fn(&Link) -> Option<T>) -> Result<T> {
+        let result = self.link.wait_for(fact).await;
+        let _ = self.front.wait().await;
+        result
+    }
+}
+
+impl AsyncLink {
+    async fn wait_for<T>(&mut self, fact: impl Fn(&Link) -> Option<T>) -> Result<T> {
+        loop {
+            if let Some(found) = self.link.ask(&fact)? {
+                return Ok(found);
+            }
+            self.readiness
+                .ready(Interest::READABLE | Interest::WRITABLE)
+                .await
+                .context("watch a socket")?;
+            // The link reads and writes until it would block, which tokio has to be told.
+            for interest in [Interest::READABLE, Interest::WRITABLE] {
+                let _ = self
+                    .readiness
+                    .try_io(interest, || Err::<(), _>(io::ErrorKind::WouldBlock.into()));
+            }
+        }
+    }
+}
+
+fn register(link: &Link) -> io::Result<UnixStream> {
+    let socket = std::os::unix::net::UnixStream::from(link.channel.as_fd().try_clone_to_owned()?);
+    socket.set_nonblocking(true)?;
+    UnixStream::from_std(socket)
+}

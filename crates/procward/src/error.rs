@@ -1,0 +1,22 @@
+use std::fmt::Display;
+use std::path::Path;
+
+use procward_core::wire::{Error, ErrorKind};
+
+/// The result of everything in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Says what a failure of the system prevented.
+pub(crate) trait Context<T>: Sized {
+    fn context(self, attempt: impl Display) -> Result<T>;
+
+    fn context_at(self, attempt: &str, path: &Path) -> Result<T> {
+        self.context(format_args!("{attempt} {}", path.display()))
+    }
+}
+
+impl<T, E: Display> Context<T> for Result<T, E> {
+    fn context(self, attempt: impl Display) -> Result<T> {
+        self.map_err(|cause| ErrorKind::Failed.because(format_args!("cannot {attempt}: {cause}")))
+    }
+}

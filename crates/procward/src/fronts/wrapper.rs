@@ -1,0 +1,97 @@
+//! The front that stands in for its command.
+
+use procward_core::process::{Pid, Signal};
+use procward_core::wire::{EndedBy, Error, Exit, Notice, Order, Report, Spec};
+use procward_sys::descriptors::{self, Stderr};
+use procward_sys::poll::Poll;
+use procward_sys::signals::{self, Received, Source};
+use procward_sys::spawn::Stdio;
+use procward_sys::{procfs, this_process};
+
+use crate::channel::Channel;
+use crate::error::Result;
+use crate::ops::reserve_name;
+use crate::record::Store;
+use crate::run::{Front, Manner, Setting};
+
+/// How a wrapped command ended.
+#[derive(Debug, Default)]
+pub struct Ending {
+    /// The root.
+    pub root: Option<Pid>,
+    /// How it exited.
+    pub exit: Exit,
+    /// The report, unless the keeper still holds leftovers.
+    pub report: Option<Report>,
+    /// Why the command was not executed, if it was not.
+    pub failure: Option<Error>,
+}
+
+/// Runs a command in the foreground, as if unwrapped.
+pub fn wrap(store: &Store, spec: &Spec, warn: impl Fn(&str)) -> Result<Ending> {
+    Ok(stand_in(start(store, spec, None)?, Stderr::Keep, warn))
+}
+
+pub(super) fn start(store: &Store, spec: &Spec, control: Option<Channel>) -> Result<Front> {
+    let name_lock = reserve_name(store, &spec.tags)?;
+    let setting = Setting { manner: Manner::Wrapper, stdio: Stdio::Inherit, name_lock, control };
+    Ok(Front::start(store, spec, setting, ())?.0)
+}
+
+pub(super) fn stand_in(mut front: Front, stderr: Stderr, warn: impl Fn(&str)) -> Ending {
+    descriptors::release_inherited(stderr);
+    let mut ending = Ending::default();
+    let mut has_root = true;
+    loop {
+        relay_signals(&mut front, has_root);
+        while let Some(notice) = front.next_notice() {
+            match notice {
+                Notice::Started { pids, .. } => ending.root = pids.root,
+                Notice::Warning(message) => warn(&message),
+                Notice::Failed(error) => ending.failure = Some(error),
+                // Any later news means that the root is no longer stopped.
+                Notice::RootStopped(signal) => signals::stop_self(signal, || !front.has_news()),
+                Notice::RootExited(exit) => {
+                    // The Ctrl-C that killed the root is pending by now, and is not a second one.
+                    relay_signals(&mut front, has_root);
+                    (has_root, ending.exit) = (false, exit);
+                }
+                Notice::Finished(outcome) => ending.report = Some(outcome.report),
+                _ => {}
+            }
+        }
+        if front.is_over() {
+            return ending;
+        }
+        let mut poll = Poll::default();
+        front.watch(&mut poll, ());
+        poll.wait(None);
+    }
+}
+
+fn relay_signals(front: &mut Front, has_root: bool) {
+    while let Some(received) = front.next_signal() {
+        front.order(order_for(received, has_root));
+    }
+}
+
+fn order_for(Received { signal, source }: Received, has_root: bool) -> Order {
+    use Signal::*;
+    match (signal, source) {
+        (Term, _) => Order::End(EndedBy::Stop),
+        (Int, _) if !has_root => Order::Interrupt,
+        // With no root to decide, what would have ended it ends the wait for its leftovers.
+        (Hup | Quit, _) if !has_root => Order::End(EndedBy::Stop),
+        // A terminal that hangs up tells only the leader of its session.
+        (Hup | Cont, Source::Kernel) if leads_session() => Order::Signal(signal),
+        (Int | Quit | Tstp | Winch | Ttin | Ttou | Hup | Cont, Source::Kernel) => {
+            Order::FromTerminal(signal)
+        }
+        _ => Order::Signal(signal),
+    }
+}
+
+fn leads_session() -> bool {
+    let me = this_process::pid();
+    procfs::status(me).is_some_and(|status| status.session == Some(me))
+}

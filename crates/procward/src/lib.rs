@@ -1,0 +1,42 @@
+//! Start programs and answer for every process they spawn.
+//!
+//! [`Command`] starts a *run*: a command and all its descendants. No member of a run outlives it,
+//! or this process, however either ends.
+//!
+//! ```no_run
+//! let mut server = procward::Command::new("npm").args(["run", "dev"]).name("web").spawn()?;
+//! // ... use the server ...
+//! let report = server.stop()?;
+//! assert!(report.cleanup.is_clean());
+//! # Ok::<(), procward::Error>(())
+//! ```
+//!
+//! The work is done by the `procward` binary, found through [`Command::binary`], `PROCWARD_BIN` or
+//! `PATH`. This process is never forked and needs no signal handler, so threads are no concern.
+//! [`ops`] inspects and ends runs that any process of this user started.
+
+mod capture;
+mod channel;
+mod command;
+mod error;
+#[doc(hidden)]
+pub mod fronts;
+pub mod ops;
+mod record;
+mod run;
+
+#[cfg(feature = "tokio")]
+pub use command::AsyncChild;
+pub use command::{Child, Command, Stopper};
+pub use error::Result;
+pub use procward_core::process::{Pid, Presence, Signal};
+pub use procward_core::wire;
+pub use procward_core::wire::{
+    Capture, CaptureOptions, EndedBy, Error, ErrorKind, Exit, Leftovers, Report, RunId, TermScope,
+};
+pub use record::Store;
+
+/// The scope that `PROCWARD_SCOPE` names.
+pub fn scope_from_env() -> Option<String> {
+    std::env::var("PROCWARD_SCOPE").ok().filter(|scope| !scope.is_empty())
+}

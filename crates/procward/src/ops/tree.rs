@@ -1,0 +1,111 @@
+//! `tree`.
+
+use std::collections::BTreeMap;
+
+use procward_core::census::Census;
+use procward_core::process::{Pid, Pinned, Presence};
+use procward_core::wire::{
+    Discovery, ErrorKind, Machine, Process, Reason, Record, Row, Standing, State, Tree,
+};
+use procward_sys::procfs;
+use procward_sys::table::System;
+
+use super::Target;
+use super::select::Found;
+use crate::error::Result;
+use crate::record::Store;
+use crate::run::{self, Custody};
+
+/// How often a listing is repeated in the hope that nothing changes meanwhile.
+const MOST_LOOKS: usize = 8;
+
+/// A run's processes. This signals nothing and writes nothing.
+pub fn tree(store: &Store, target: &Target) -> Result<Tree> {
+    let (record, state, members) = match target.find(store)? {
+        Found::Finished(finished) => {
+            (finished.record, State::Exited, (Vec::new(), Discovery::Finished))
+        }
+        found => {
+            let (record, machine) = (found.unfinished()?, run::identify()?);
+            let (state, members) =
+                (run::state_of(&record, &machine), rows(store, &record, &machine)?);
+            (record, state, members)
+        }
+    };
+    Ok(Tree { id: record.id, name: record.name, state, discovery: members.1, members: members.0 })
+}
+
+pub(super) fn rows(
+    store: &Store,
+    record: &Record,
+    machine: &Machine,
+) -> Result<(Vec<Row>, Discovery)> {
+    if record.machine.boot_id != machine.boot_id {
+        return Ok((Vec::new(), Discovery::Finished));
+    }
+    if record.machine != *machine {
+        return Err(
+            ErrorKind::Unknown.because(format!("run {} is in another PID namespace", record.id))
+        );
+    }
+    let is_held = !record.is_adopted()
+        && Pinned::presence(&System::default(), &record.keeper) == Presence::Present;
+    let mut custody = match is_held {
+        true => Custody::below(store, record.clone(), record.keeper),
+        false => Custody::by_ledger(store, record.clone(), None),
+    };
+    let mut looks = 1..MOST_LOOKS;
+    loop {
+        let census = custody.census();
+        if census.discovery == Discovery::Finished || looks.next().is_none() {
+            return Ok((arrange(census, record), census.discovery));
+        }
+    }
+}
+
+/// Puts each process after its parent.
+fn arrange(census: &Census<System>, record: &Record) -> Vec<Row> {
+    let proved =
+        census.members.iter().map(|member| row(member.process.clone(), Standing::Proved, None));
+    let spared = census.spared.iter().map(|process| row(process.clone(), Standing::Spared, None));
+    let unresolved = census.unresolved.iter().filter_map(|entry| {
+        Some(row(describe(entry.pid?), Standing::Unresolved, Some(entry.reason)))
+    });
+    let rows: BTreeMap<Pid, Row> =
+        proved.chain(spared).chain(unresolved).map(|row| (row.process.pid, row)).collect();
+    let mut children = BTreeMap::<Option<Pid>, Vec<&Row>>::new();
+    for row in rows.values() {
+        children
+            .entry(row.process.parent.filter(|parent| rows.contains_key(parent)))
+            .or_default()
+            .push(row);
+    }
+    let mut below = |parent, depth| {
+        children.remove(&parent).into_iter().flatten().rev().map(move |row| (row, depth))
+    };
+    let mut pending: Vec<(&Row, u32)> = below(None, 0).collect();
+    let mut arranged = Vec::new();
+    while let Some((row, depth)) = pending.pop() {
+        let pid = row.process.pid;
+        let reparented = depth == 0 && record.root.is_none_or(|root| root.pid != pid);
+        arranged.push(Row { depth, reparented, ..row.clone() });
+        pending.extend(below(Some(pid), depth + 1));
+    }
+    arranged
+}
+
+fn row(process: Process, standing: Standing, reason: Option<Reason>) -> Row {
+    let arguments = procfs::arguments(process.pid).unwrap_or_default();
+    Row { process, arguments, depth: 0, reparented: false, standing, reason }
+}
+
+fn describe(pid: Pid) -> Process {
+    let unreadable = |_| Process {
+        pid,
+        parent: None,
+        group: None,
+        command: "?".into(),
+        state: Default::default(),
+    };
+    Pinned::new(&System::default(), pid).map_or_else(unreadable, |pinned| pinned.describe())
+}

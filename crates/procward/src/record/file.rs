@@ -1,0 +1,65 @@
+//! Versioned JSON files that appear whole or not at all.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use procward_core::wire::SCHEMA;
+use procward_sys::{files, this_process};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::channel::encode;
+use crate::error::{Context, Result};
+
+/// A record of 100,000 members is a tenth of this.
+const LARGEST_FILE: u64 = 64 << 20;
+
+/// Writes beside `path` and renames.
+pub fn write_atomically(path: &Path, content: &[u8], mut options: OpenOptions) -> io::Result<()> {
+    let tag = u64::from_ne_bytes(procward_sys::machine::random()?);
+    let draft = path.with_file_name(format!(".procward-{}-{tag:x}", this_process::pid()));
+    let mut file = options.write(true).create_new(true).open(&draft)?;
+    let result = file.write_all(content).and_then(|()| fs::rename(&draft, path));
+    if result.is_err() {
+        let _ = fs::remove_file(&draft);
+    }
+    result
+}
+
+pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
+    write_atomically(path, &encode(value), files::private_options()).context_at("write", path)
+}
+
+/// The value in the file, or why it cannot be trusted; `None` if there is no such file.
+pub fn load<V: DeserializeOwned>(path: &Path) -> Option<Result<V, String>> {
+    match read_private(path) {
+        Ok(content) => Some(parse(&content)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => Some(Err(format!("its record cannot be used: {error}"))),
+    }
+}
+
+fn read_private(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = files::private_options().read(true).open(path)?;
+    let metadata = file.metadata()?;
+    files::check_private(&metadata)?;
+    if !metadata.is_file() || metadata.len() > LARGEST_FILE {
+        return Err(io::Error::other("it is not a file of at most 64 MiB"));
+    }
+    let mut content = Vec::new();
+    file.read_to_end(&mut content)?;
+    Ok(content)
+}
+
+fn parse<V: DeserializeOwned>(content: &[u8]) -> Result<V, String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        schema: u32,
+    }
+    let damaged = |error| format!("its record is damaged: {error}");
+    match serde_json::from_slice::<Versioned>(content).map_err(damaged)?.schema {
+        SCHEMA => serde_json::from_slice(content).map_err(damaged),
+        other => Err(format!("its record has format {other}, and this procward reads {SCHEMA}")),
+    }
+}

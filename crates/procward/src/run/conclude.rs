@@ -1,0 +1,145 @@
+//! What a run leaves behind once its members are gone: lease, scratch folder, report and record.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use procward_core::census::Census;
+use procward_core::process::{Identity, Pinned, Presence};
+use procward_core::wire::{
+    Cleanup, Discovery, EndedBy, Kind, Machine, Phase, Process, Reason, Record, Report, RunId,
+    State, Unresolved,
+};
+use procward_sys::cgroup::{self, Lease};
+use procward_sys::table::System;
+use procward_sys::{files, this_process};
+
+use super::state_of;
+use crate::channel::encode;
+use crate::error::{Context, Result};
+use crate::record::{SCRATCH_PREFIX, Store, write_atomically};
+
+const LEASE_PATIENCE: Duration = Duration::from_secs(2);
+
+/// A record can name any path, so only a folder that is named after the run is touched.
+fn lease_of(record: &Record) -> Option<Lease> {
+    Lease::at(record.lease.as_ref()?.as_path().into()).filter(|lease| lease.id == record.id)
+}
+
+/// Kills the lease, unless it may hold something that is to live. What is moved out now may have
+/// forked since the listing, so the kill waits for a listing that shows nothing to move.
+pub fn kill_lease(record: &Record, census: &Census<System>) {
+    let Some(lease) = lease_of(record) else { return };
+    let mut is_safe = census.discovery != Discovery::Exhausted;
+    for spared in census.spared.iter().filter(|process| lease.holds(process.pid)) {
+        is_safe = false;
+        // If it stays, members are signalled one by one, and the lease is reported.
+        let _ = lease.evict(spared.pid);
+    }
+    let mut protected =
+        census.unresolved.iter().filter_map(|entry| entry.pid).chain([this_process::pid()]);
+    if is_safe && !protected.any(|pid| lease.holds(pid)) {
+        let _ = lease.kill();
+    }
+}
+
+/// Removes the lease and then the scratch folder of a run that has no members left.
+pub fn release(record: &Record, cleanup: &mut Cleanup, census: impl FnMut() -> Census<System>) {
+    let mut spoil = |reason, path: &std::path::Path, cause: io::Error| {
+        cleanup.spoil(Unresolved::general(reason, Some(format!("{}: {cause}", path.display()))));
+    };
+    if let Some(lease) = lease_of(record)
+        && let Err(cause) = remove_lease(&lease, record, census)
+    {
+        return spoil(Reason::LeaseNotRemoved, lease.path(), cause);
+    }
+    if let Some(scratch) = record.scratch.as_ref().map(|path| path.as_path())
+        && scratch.ends_with(format!("{SCRATCH_PREFIX}{}", record.id))
+        && let Err(cause) = files::remove_tree(scratch)
+    {
+        spoil(Reason::ScratchNotRemoved, scratch, cause);
+    }
+}
+
+/// A lease is busy while it holds the spared, the dying, or what was moved into it.
+fn remove_lease(
+    lease: &Lease,
+    record: &Record,
+    mut census: impl FnMut() -> Census<System>,
+) -> io::Result<()> {
+    let began = Instant::now();
+    loop {
+        match lease.remove() {
+            Err(_) if began.elapsed() < LEASE_PATIENCE => kill_lease(record, &census()),
+            result => return result,
+        }
+        std::thread::sleep((began.elapsed() / 2).min(Duration::from_millis(50)));
+    }
+}
+
+/// Publishes the report. The record goes last, and only after a clean verdict.
+pub fn file(store: &Store, record: &Record, cleanup: Cleanup) -> (Report, Result<()>) {
+    let ended_by = match record.phase {
+        Phase::Stopping(reason) => reason,
+        Phase::Running => EndedBy::Exit,
+    };
+    let report = record.report(ended_by, cleanup);
+    let written = record.report.as_ref().map_or(Ok(()), |file| {
+        let path = file.as_path();
+        write_atomically(path, &encode(&report), File::options())
+            .context_at("write the report to", path)
+    });
+    let is_wanted_later = record.kind == Kind::Session
+        || record.name.is_some()
+        || record.is_adopted()
+        || !report.cleanup.is_clean()
+        || matches!(ended_by, EndedBy::Stop | EndedBy::GuardLost);
+    // Without these files `stop` and `sweep` reach the same verdict from evidence.
+    if is_wanted_later {
+        let _ = store.save_finished(record, &report);
+    }
+    let _ = if report.cleanup.is_clean() { store.remove(&record.id) } else { store.save(record) };
+    (report, written)
+}
+
+/// Finishes the runs whose keepers were among the members of a run that is now clean.
+pub fn finish_nested<'a>(
+    store: &Store,
+    members: impl Iterator<Item = (&'a Identity, &'a Process)>,
+    outer: &Cleanup,
+) {
+    for (identity, process) in members {
+        let record = RunId::from_keeper_name(&process.command).and_then(|id| store.load(&id));
+        let Some(Ok(mut inner)) = record else { continue };
+        // What the outer run spared may still be using the inner lease and scratch folder.
+        if inner.keeper == *identity
+            && outer.spared.is_empty()
+            && state_of(&inner, &inner.machine) == State::Abandoned
+        {
+            if inner.phase == Phase::Running {
+                inner.phase = Phase::Stopping(EndedBy::Stop);
+            }
+            let mut cleanup = Cleanup::new(outer.proof, Vec::new(), Vec::new(), Vec::new());
+            release(&inner, &mut cleanup, Census::empty);
+            let _ = file(store, &inner, cleanup);
+        }
+    }
+}
+
+/// Removes the empty leases of dead keepers, beside our own cgroup and beside the given runs'.
+pub fn remove_stale_leases<'a>(machine: &Machine, records: impl Iterator<Item = &'a Record>) {
+    let beside =
+        records.filter_map(lease_of).filter_map(|lease| lease.path().parent().map(PathBuf::from));
+    let folders: BTreeSet<PathBuf> =
+        cgroup::own_folders().into_iter().flatten().chain(beside).collect();
+    for lease in folders.iter().flat_map(|folder| Lease::all_in(folder)) {
+        if lease.pid_namespace == machine.pid_namespace
+            && Pinned::presence(&System::default(), &lease.keeper) == Presence::Absent
+            && lease.is_empty().unwrap_or(false)
+        {
+            let _ = lease.remove();
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Holding a run: listing it and driving its teardown, for whichever process has that duty.
+
+use std::time::Duration;
+
+use procward_core::Moment;
+use procward_core::census::{Census, Family};
+use procward_core::ledger::{Ledger, Observer};
+use procward_core::process::{Identity, Pinned, Spare};
+use procward_core::teardown::{Plan, Progress, Teardown};
+use procward_core::wire::{Cleanup, EndedBy, Outcome, Phase, Proof, Record, TermScope, Usage};
+use procward_sys::children::{self, Brood};
+use procward_sys::machine::now;
+use procward_sys::table::System;
+use procward_sys::{procfs, this_process};
+
+use super::{conclude, prepare};
+use crate::error::Result;
+use crate::record::Store;
+
+/// How many processes a ledger examines before the members found so far get their signals.
+const LEDGER_BUDGET: usize = 4096;
+
+pub struct Custody {
+    pub store: Store,
+    pub record: Record,
+    table: System,
+    evidence: Evidence,
+    last: Census<System>,
+    teardown: Option<Teardown>,
+    looks: u32,
+}
+
+enum Evidence {
+    /// Everything below this subreaper is a member.
+    Descent(Family, Identity),
+    Ledger(Box<Ledger<System>>),
+}
+
+impl Custody {
+    /// For a run that is everything below the live subreaper `guard`.
+    pub fn below(store: &Store, record: Record, guard: Identity) -> Self {
+        Self::new(store, record, Evidence::Descent(Family::default(), guard))
+    }
+
+    /// For a run that no subreaper holds. `adopted` is a root that is taken on the user's word.
+    pub fn by_ledger(store: &Store, record: Record, adopted: Option<&Pinned<'_, System>>) -> Self {
+        let me = this_process::pid();
+        let group = procfs::status(me).and_then(|status| status.group);
+        let observer = Observer { line: prepare::ancestors_from(Some(me)), group };
+        let mut ledger = Ledger::new(record.clone(), observer);
+        adopted.into_iter().for_each(|root| ledger.admit(root));
+        Self::new(store, record, Evidence::Ledger(Box::new(ledger)))
+    }
+
+    fn new(store: &Store, record: Record, evidence: Evidence) -> Self {
+        let (store, table) = (store.clone(), store.table());
+        Self { store, record, table, evidence, last: Census::empty(), teardown: None, looks: 0 }
+    }
+
+    /// Lists the run. This signals nothing and writes nothing.
+    pub fn census(&mut self) -> &Census<System> {
+        let record = &self.record;
+        self.last = match &mut self.evidence {
+            Evidence::Descent(family, guard) => {
+                family.census(&self.table, guard, record.root.as_ref(), Spare(&record.spare))
+            }
+            Evidence::Ledger(ledger) => ledger.refresh(&self.table, LEDGER_BUDGET),
+        };
+        &self.last
+    }
+
+    /// Stores what the last listing showed, if that is news.
+    pub fn save_notes(&mut self) -> Result<()> {
+        let mut notes = self.record.notes.clone();
+        match &self.evidence {
+            Evidence::Ledger(ledger) => notes.clone_from(&ledger.record().notes),
+            Evidence::Descent(family, _) => {
+                notes.members = self.last.members.iter().map(|member| member.identity()).collect();
+                notes.spared.clone_from(family.spared());
+            }
+        }
+        if notes == self.record.notes {
+            return Ok(());
+        }
+        self.record.notes = notes;
+        self.store.save(&self.record)
+    }
+
+    /// Begins the teardown. An earlier attempt's reason stands.
+    pub fn begin(&mut self, reason: EndedBy, head_start: Duration) {
+        if self.record.phase == Phase::Running {
+            self.record.phase = Phase::Stopping(reason);
+        }
+        let drained_by = self.record.root.filter(|_| self.record.term == TermScope::Root);
+        let plan = Plan { grace: self.record.grace.0, head_start, drained_by };
+        self.teardown = Some(Teardown::new(plan, now()));
+    }
+
+    pub fn hurry(&mut self) {
+        self.teardown.iter_mut().for_each(|teardown| teardown.hurry(now()));
+    }
+
+    /// Lists the run and sends the signals that are due. Returns when to look again, or `None`
+    /// when it is time to conclude.
+    pub fn look(&mut self) -> Option<Moment> {
+        self.census();
+        self.looks += 1;
+        // A ledger's proof must be on record before it is acted on. A subreaper holds its run
+        // anyway, and writes only once that has proved slow to end. No failure stops a teardown.
+        if matches!(self.evidence, Evidence::Ledger(_)) || self.looks == 3 {
+            let _ = self.save_notes();
+        }
+        let (teardown, now) = (self.teardown.as_mut()?, now());
+        if teardown.is_killing(now) {
+            conclude::kill_lease(&self.record, &self.last);
+        }
+        match teardown.step(&self.table, &self.last, now) {
+            Progress::LookAgain(moment) => Some(moment),
+            Progress::Over => None,
+        }
+    }
+
+    /// The whole teardown, for a caller that has no children to reap.
+    pub fn look_until_over(&mut self) {
+        while let Some(moment) = self.look() {
+            std::thread::sleep(moment.since(now()));
+        }
+    }
+
+    /// Gives the verdict and disposes of the run's files. `brood` is what the kernel last said to
+    /// the caller about its children. Also returns what could not be written.
+    pub fn conclude(mut self, brood: Brood) -> (Outcome, Result<()>) {
+        let is_proved_empty =
+            brood == Brood::None && matches!(self.evidence, Evidence::Descent(..));
+        if is_proved_empty {
+            self.last = Census::empty();
+        }
+        let proof = if is_proved_empty { Proof::Kernel } else { Proof::Observed };
+        let teardown = self.teardown.take();
+        let mut cleanup = match &teardown {
+            Some(teardown) => teardown.verdict(&self.last, proof),
+            None => Cleanup::new(proof, Vec::new(), self.last.spared.clone(), Vec::new()),
+        };
+        let seen = || teardown.iter().flat_map(Teardown::lineage);
+        if cleanup.is_clean() {
+            conclude::finish_nested(&self.store, seen(), &cleanup);
+            let record = self.record.clone();
+            conclude::release(&record, &mut cleanup, || {
+                self.census();
+                std::mem::replace(&mut self.last, Census::empty())
+            });
+        } else {
+            let _ = self.save_notes();
+        }
+        let (report, written) = conclude::file(&self.store, &self.record, cleanup);
+        let (cpu_ms, peak_memory_bytes) = children::usage();
+        let lineage = seen().map(|(_, process)| process.clone()).collect();
+        (Outcome { report, usage: Usage { cpu_ms, peak_memory_bytes }, lineage }, written)
+    }
+}

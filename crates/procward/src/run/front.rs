@@ -1,0 +1,231 @@
+//! The keeper's parent. It speaks for the run, and ends it if the keeper dies.
+
+use std::collections::VecDeque;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use procward_core::process::{Identity, Pid, Signal};
+use procward_core::wire::{EndedBy, ErrorKind, Kind, Notice, Order, Phase, Record, Spec};
+use procward_sys::children::{self, Brood, Change};
+use procward_sys::poll::{self, Interest, Poll};
+use procward_sys::signals::{Inbox, Inheritance, Received, Source};
+use procward_sys::spawn::Stdio;
+use procward_sys::table::System;
+
+use super::keeper::{self, Charge};
+use super::{Custody, prepare};
+use crate::channel::Channel;
+use crate::error::{Context, Result};
+use crate::record::{Lock, Store};
+
+/// How a front stands to its caller.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Manner {
+    /// It stands in for the command, and stops when that stops.
+    Wrapper,
+    /// It serves the command's input and output.
+    Server,
+    /// It serves a session's terminal.
+    Host,
+}
+
+/// What a run needs besides its spec.
+pub struct Setting {
+    pub manner: Manner,
+    pub stdio: Stdio,
+    /// Held until the record shows that the name is taken.
+    pub name_lock: Option<Lock>,
+    /// A library's descriptor. The keeper speaks on it, so that it outlasts the front.
+    pub control: Option<Channel>,
+}
+
+pub struct Front {
+    store: Store,
+    pub record: Record,
+    me: Identity,
+    /// Whether everything below this process belongs to the run.
+    is_pure: bool,
+    keeper: Pid,
+    is_keeper_reaped: bool,
+    channel: Channel,
+    control: Option<Channel>,
+    inbox: Inbox,
+    notices: VecDeque<Notice>,
+    is_over: bool,
+}
+
+impl Front {
+    /// Forks the keeper, which starts the command. `own` is what only the front may hold, such as
+    /// its ends of the command's pipes; it is dropped in the keeper and handed back here.
+    pub fn start<T>(store: &Store, spec: &Spec, setting: Setting, own: T) -> Result<(Self, T)> {
+        let Setting { manner, stdio, name_lock, control } = setting;
+        let (machine, table) = (prepare::identify()?, System::default());
+        let me = prepare::this_process(&table)?;
+        let kind = if manner == Manner::Host { Kind::Session } else { Kind::Run };
+        let prepared = prepare::prepare(spec, kind, machine, &me)?;
+        let image = prepare::image(spec, &prepared.record)?;
+        let inbox = Inbox::of_everything().context("receive signals")?;
+        let is_pure = me.identity.pid != Pid::INIT && children::brood() == Brood::None;
+        children::adopt_orphans().context("become a subreaper")?;
+        let (ours, keepers) = UnixStream::pair().context("make a socket")?;
+        let Some(keeper) = children::fork().context("start the keeper")? else {
+            drop((ours, own));
+            let signals =
+                if manner == Manner::Host { Inheritance::FRESH } else { inbox.inheritance };
+            let charge =
+                Charge { policy: &spec.policy, manner, prepared, image, stdio, signals, name_lock };
+            keeper::run(store, charge, &me, inbox, Channel::new(keepers), control)
+        };
+        let front = Self {
+            store: store.clone(),
+            record: prepared.record,
+            me: me.identity,
+            is_pure,
+            keeper,
+            is_keeper_reaped: false,
+            channel: Channel::new(ours),
+            control,
+            inbox,
+            notices: VecDeque::new(),
+            is_over: false,
+        };
+        Ok((front, own))
+    }
+
+    pub fn order(&mut self, order: Order) {
+        self.channel.send(&order);
+    }
+
+    /// Wakes `poll` when there may be a signal or a notice. Take all of both before waiting.
+    pub fn watch<'a, K: Copy>(&'a self, poll: &mut Poll<'a, K>, key: K) {
+        poll.read(key, Some(&self.inbox));
+        self.channel.watch(poll, key);
+    }
+
+    /// The next signal that is not procward's own business.
+    pub fn next_signal(&mut self) -> Option<Received> {
+        loop {
+            let received = self.inbox.receive()?;
+            let is_internal = [self.keeper, self.me.pid]
+                .iter()
+                .any(|pid| received.source == Source::Process(Some(*pid)));
+            if received.signal == Signal::Chld {
+                self.reap();
+            } else if !is_internal {
+                return Some(received);
+            }
+        }
+    }
+
+    /// The next news of the run. The last is `Finished`, `Released` or, before there is a root,
+    /// `Failed`. If the keeper has died, this ends the run before it returns.
+    pub fn next_notice(&mut self) -> Option<Notice> {
+        if !self.has_news() && self.channel.is_closed() && !self.is_over {
+            self.take_over();
+        }
+        let notice = self.notices.pop_front()?;
+        if matches!(notice, Notice::Finished(_)) {
+            self.await_keeper();
+        }
+        Some(notice)
+    }
+
+    /// Whether [`Self::next_notice`] has something from the keeper.
+    pub fn has_news(&mut self) -> bool {
+        self.channel.flush();
+        while let Some(notice) = self.channel.receive() {
+            match &notice {
+                Notice::Forked { keeper, root, lease } => {
+                    (self.record.keeper, self.record.root) = (*keeper, Some(*root));
+                    self.record.lease.clone_from(lease);
+                }
+                Notice::RootExited(exit) => self.record.exit = Some(*exit),
+                Notice::Stopping(reason) => self.record.phase = Phase::Stopping(*reason),
+                Notice::Failed(_) => self.is_over = self.record.root.is_none(),
+                Notice::Finished(_) | Notice::Released(_) => self.is_over = true,
+                _ => {}
+            }
+            self.notices.push_back(notice);
+        }
+        !self.notices.is_empty()
+    }
+
+    /// Whether the last notice has been taken.
+    pub fn is_over(&self) -> bool {
+        self.is_over && self.notices.is_empty()
+    }
+
+    fn reap(&mut self) -> Brood {
+        // The keeper's last words name the root, and they came before its death handed that over.
+        let mut exits = Vec::new();
+        let brood = children::reap(|pid, change| {
+            if let Change::Exited(exit) = change {
+                exits.push((pid, exit));
+            }
+        });
+        self.has_news();
+        for (pid, exit) in exits {
+            if pid == self.keeper {
+                self.is_keeper_reaped = true;
+            } else if self.record.exit.is_none()
+                && self.record.root.is_some_and(|root| root.pid == pid)
+            {
+                self.record.exit = Some(exit);
+                self.announce(Notice::RootExited(exit));
+            }
+        }
+        brood
+    }
+
+    /// Nothing is alive when the front returns, not even the keeper.
+    fn await_keeper(&mut self) {
+        if !std::mem::replace(&mut self.is_keeper_reaped, true) {
+            children::await_exit(self.keeper);
+        }
+    }
+
+    fn announce(&mut self, notice: Notice) {
+        if let Some(control) = &mut self.control {
+            control.send(&notice);
+            control.flush_until(Some(procward_sys::machine::now() + keeper::FAREWELL_PATIENCE));
+        }
+        self.notices.push_back(notice);
+    }
+
+    fn take_over(&mut self) {
+        self.is_over = true;
+        self.await_keeper();
+        if self.record.root.is_none() {
+            let error = ErrorKind::Failed.because("the keeper died before it started the command");
+            return self.announce(Notice::Failed(error));
+        }
+        let mut record = match self.store.load(&self.record.id) {
+            Some(Ok(stored)) => Record { phase: self.record.phase, ..stored },
+            _ => self.record.clone(),
+        };
+        let mut custody = if self.is_pure {
+            Custody::below(&self.store, record, self.me)
+        } else {
+            record.ancestors = vec![self.me.pid];
+            record.notes.reapers.insert(self.me.pid);
+            Custody::by_ledger(&self.store, record, None)
+        };
+        custody.begin(EndedBy::GuardLost, Duration::ZERO);
+        let mut next_look = custody.look();
+        while let Some(moment) = next_look.filter(|_| self.reap() == Brood::Some) {
+            if poll::wait_for(&self.inbox, Interest::Read, Some(moment)) {
+                while self.inbox.receive().is_some() {}
+            }
+            if procward_sys::machine::now() >= moment {
+                next_look = custody.look();
+            }
+        }
+        let brood = self.reap();
+        custody.record.exit = self.record.exit;
+        let (outcome, written) = custody.conclude(brood);
+        if let Err(error) = written {
+            self.announce(Notice::Warning(error.message));
+        }
+        self.announce(Notice::Finished(Box::new(outcome)));
+    }
+}

@@ -1,0 +1,158 @@
+//! The keeper's first duty: the root runs only once it is leased, guarded and on record.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+
+use procward_core::lifetime::{Event, Lifetime};
+use procward_core::process::{Member, Pinned};
+use procward_core::wire::{ErrorKind, Notice, Policy, Record};
+use procward_sys::cgroup::Lease;
+use procward_sys::descriptors::{self, Stderr};
+use procward_sys::handle::Handle;
+use procward_sys::machine::now;
+use procward_sys::signals::Inheritance;
+use procward_sys::spawn::{ExecError, Gate, Image, Stdio};
+use procward_sys::table::System;
+use procward_sys::{children, files, procfs, this_process};
+
+use super::{Job, Listeners};
+use crate::error::{Context, Result};
+use crate::record::{Lock, Store};
+use crate::run::prepare::{self, Prepared};
+use crate::run::{Custody, Manner};
+
+/// What the front hands to the keeper.
+pub struct Charge<'a> {
+    pub policy: &'a Policy,
+    pub manner: Manner,
+    pub prepared: Prepared,
+    pub image: Image,
+    pub stdio: Stdio,
+    pub signals: Inheritance,
+    pub name_lock: Option<Lock>,
+}
+
+pub struct Launched {
+    pub custody: Custody,
+    pub lifetime: Lifetime,
+    pub job: Job,
+    pub gate: Gate,
+    pub owner: Option<Handle>,
+    pub front: Handle,
+    pub input: Option<OwnedFd>,
+}
+
+pub fn launch(
+    store: &Store,
+    charge: Charge<'_>,
+    front: &Pinned<'_, System>,
+    listeners: &mut Listeners,
+) -> Result<Launched> {
+    let Charge { policy, manner, prepared, image, stdio, signals, name_lock } = charge;
+    let Prepared { mut record, owner } = prepared;
+    let table = System::default();
+    this_process::set_title(&record.id.keeper_name());
+    children::adopt_orphans().context("become a subreaper")?;
+    let me = prepare::this_process(&table)?;
+    let lost =
+        |whom| ErrorKind::Failed.because(format!("the {whom} died before the command started"));
+    let front_member = Member::kin(&me, front).ok_or_else(|| lost("front"))?;
+    let front_handle = front.handle().try_clone().context("watch the front")?;
+    let mut lifetime = Lifetime::new(policy, now());
+    let input = watch_input(policy, &mut lifetime)?;
+    record.keeper = me.identity;
+
+    let mut lease =
+        Provisional(Lease::create(&record.id, record.machine.pid_namespace, me.identity).ok());
+    let gate = Gate::fork(&image, stdio, signals, lease.0.as_ref()).context("start the command")?;
+    let mut lease = Provisional(lease.0.take_if(|_| gate.is_leased));
+    let root = Pinned::new(&table, gate.pid).map_err(|_| lost("command's process"))?;
+    let root_member = Member::kin(&me, &root).ok_or_else(|| lost("command's process"))?;
+    let job = Job::apart(manner, front, front_member, root_member)?;
+
+    record.root = Some(root.identity);
+    record.lease = lease.0.as_ref().map(|lease| lease.path().into());
+    if record.lease.is_none() {
+        record.cgroup = procfs::cgroup(me.identity.pid).unwrap_or_default();
+    }
+    if let Err(error) = publish(store, &record, manner, listeners) {
+        let root = gate.pid;
+        drop(gate);
+        children::await_exit(root);
+        let _ = store.remove(&record.id);
+        return Err(error);
+    }
+    name_lock.into_iter().for_each(Lock::release);
+    lease.0 = None;
+    listeners.front.send(&Notice::Forked {
+        keeper: me.identity,
+        root: root.identity,
+        lease: record.lease.clone(),
+    });
+    gate.open();
+
+    descriptors::release_inherited(Stderr::Release);
+    this_process::raise_descriptor_limit();
+    // A keeper that stayed in the caller's folder would keep it from being unmounted.
+    let _ = std::env::set_current_dir("/");
+    let custody = Custody::below(store, record, me.identity);
+    Ok(Launched { custody, lifetime, job, gate, owner, front: front_handle, input })
+}
+
+/// A lease that is removed unless the run comes to use it.
+struct Provisional(Option<Lease>);
+
+impl Drop for Provisional {
+    fn drop(&mut self) {
+        // One that stays behind is removed by `sweep`.
+        let _ = self.0.as_ref().map(Lease::remove);
+    }
+}
+
+/// A file has no writer that could close it, so it counts as closed from the start.
+fn watch_input(policy: &Policy, lifetime: &mut Lifetime) -> Result<Option<OwnedFd>> {
+    if !policy.until_eof {
+        return Ok(None);
+    }
+    if descriptors::can_hang_up(io::stdin()) {
+        return io::stdin().as_fd().try_clone_to_owned().map(Some).context("watch standard input");
+    }
+    lifetime.on(Event::InputClosed, now());
+    Ok(None)
+}
+
+/// Writes the record, then makes the scratch folder that it names. A run that nobody will ask for
+/// by name is still guarded without a record, so it goes ahead.
+fn publish(
+    store: &Store,
+    record: &Record,
+    manner: Manner,
+    listeners: &mut Listeners,
+) -> Result<()> {
+    match store.save(record) {
+        Ok(()) => {}
+        Err(error) if record.name.is_some() || manner == Manner::Host => return Err(error),
+        Err(error) => listeners
+            .tell(&Notice::Warning(format!("{error}; `ls` and `sweep` will not see this run"))),
+    }
+    let Some(scratch) = record.scratch.as_ref().map(|path| path.as_path()) else { return Ok(()) };
+    files::create_private_folder(scratch).context_at("make the scratch folder", scratch)
+}
+
+/// Whether the command was executed.
+pub fn outcome(gate: Gate, record: &Record) -> Notice {
+    let program = record.command.first().map_or("", String::as_str);
+    Notice::Failed(match gate.outcome() {
+        Ok(()) => return Notice::Started { id: record.id.clone(), pids: record.pids() },
+        Err(ExecError::Exec(cause)) if cause.kind() == io::ErrorKind::NotFound => {
+            ErrorKind::CommandNotFound.because(format!("{program}: command not found"))
+        }
+        Err(ExecError::Exec(cause)) => {
+            ErrorKind::NotExecutable.because(format!("cannot execute {program}: {cause}"))
+        }
+        Err(ExecError::Setup(cause)) => {
+            let folder = record.cwd.as_deref().unwrap_or("its folder");
+            ErrorKind::Failed.because(format!("cannot start {program} in {folder}: {cause}"))
+        }
+    })
+}

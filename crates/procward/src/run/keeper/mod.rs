@@ -1,0 +1,271 @@
+//! The root's parent and the run's subreaper: one thread, one poll, one deadline.
+
+mod job;
+mod launch;
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::time::Duration;
+
+use procward_core::Moment;
+use procward_core::lifetime::{Action, Event, Lifetime};
+use procward_core::process::{Pinned, Signal};
+use procward_core::wire::{EndedBy, Exit, Notice, Order};
+use procward_sys::children::{self, Brood, Change};
+use procward_sys::handle::Handle;
+use procward_sys::machine::now;
+use procward_sys::poll::{Interest, Poll};
+use procward_sys::signals::Inbox;
+use procward_sys::spawn::Gate;
+use procward_sys::table::System;
+use procward_sys::this_process::exit_now;
+
+use super::Custody;
+use crate::channel::Channel;
+use crate::record::Store;
+use job::Job;
+pub use launch::Charge;
+
+/// How long the last notice waits for a listener that is not reading.
+pub const FAREWELL_PATIENCE: Duration = Duration::from_secs(5);
+/// The longest that a session's members get between the hang-up and TERM.
+const HANG_UP_HEAD_START: Duration = Duration::from_millis(200);
+
+struct Keeper {
+    custody: Custody,
+    lifetime: Lifetime,
+    job: Job,
+    listeners: Listeners,
+    inbox: Inbox,
+    /// Until the command has been executed.
+    gate: Option<Gate>,
+    /// Each of these is watched until it has fired.
+    owner: Option<Handle>,
+    front: Option<Handle>,
+    input: Option<OwnedFd>,
+    /// Once the teardown has begun.
+    next_look: Option<Moment>,
+    /// Whether the front may return as soon as there are leftovers to hold.
+    is_release_due: bool,
+}
+
+struct Listeners {
+    front: Channel,
+    control: Option<Channel>,
+}
+
+#[derive(Clone, Copy)]
+enum Wake {
+    Signal,
+    Order,
+    Gate,
+    Owner,
+    Front,
+    Input,
+}
+
+/// The whole life of the keeper, in the process that the front has just forked.
+pub fn run(
+    store: &Store,
+    charge: Charge<'_>,
+    front: &Pinned<'_, System>,
+    inbox: Inbox,
+    channel: Channel,
+    control: Option<Channel>,
+) -> ! {
+    let mut listeners = Listeners { front: channel, control };
+    match launch::launch(store, charge, front, &mut listeners) {
+        Ok(launched) => Keeper::new(launched, listeners, inbox).keep(),
+        Err(error) => listeners.bid_farewell(&Notice::Failed(error)),
+    }
+}
+
+impl Listeners {
+    fn all(&mut self) -> impl Iterator<Item = &mut Channel> {
+        std::iter::once(&mut self.front).chain(&mut self.control)
+    }
+
+    fn tell(&mut self, notice: &Notice) {
+        self.all().for_each(|channel| channel.send(notice));
+    }
+
+    fn bid_farewell(&mut self, notice: &Notice) -> ! {
+        self.tell(notice);
+        let deadline = now() + FAREWELL_PATIENCE;
+        self.all().for_each(|channel| channel.flush_until(Some(deadline)));
+        exit_now(0)
+    }
+}
+
+impl Keeper {
+    fn new(launched: launch::Launched, listeners: Listeners, inbox: Inbox) -> Self {
+        let launch::Launched { custody, lifetime, job, gate, owner, front, input } = launched;
+        let (gate, front) = (Some(gate), Some(front));
+        Self {
+            custody,
+            lifetime,
+            job,
+            listeners,
+            inbox,
+            gate,
+            owner,
+            front,
+            input,
+            next_look: None,
+            is_release_due: false,
+        }
+    }
+
+    fn keep(mut self) -> ! {
+        let brood = loop {
+            for wake in self.wait() {
+                self.attend(wake);
+            }
+            self.apply(Event::Tick);
+            let (brood, has_reaped) = self.reap();
+            if brood == Brood::None {
+                break brood;
+            }
+            if self.is_over(has_reaped) {
+                break self.reap().0;
+            }
+        };
+        self.job.wake_front();
+        let (outcome, written) = self.custody.conclude(brood);
+        if let Err(error) = written {
+            self.listeners.tell(&Notice::Warning(error.message));
+        }
+        self.listeners.bid_farewell(&Notice::Finished(Box::new(outcome)))
+    }
+
+    /// A request to stop is attended before the deaths that it may have caused.
+    fn wait(&self) -> Vec<Wake> {
+        let mut poll = Poll::default();
+        poll.read(Wake::Gate, self.gate.as_ref());
+        poll.read(Wake::Signal, Some(&self.inbox));
+        self.listeners.front.watch(&mut poll, Wake::Order);
+        self.listeners.control.iter().for_each(|control| control.watch(&mut poll, Wake::Order));
+        poll.read(Wake::Owner, self.owner.as_ref());
+        poll.read(Wake::Front, self.front.as_ref());
+        self.input.iter().for_each(|input| poll.add(Wake::Input, input.as_fd(), Interest::HangUp));
+        poll.wait(self.next_look.or(self.lifetime.deadline()))
+    }
+
+    fn attend(&mut self, wake: Wake) {
+        match wake {
+            Wake::Gate => self.announce_start(),
+            Wake::Signal => {
+                while let Some(received) = self.inbox.receive() {
+                    if received.signal == Signal::Term {
+                        self.apply(Event::End(EndedBy::Stop));
+                    }
+                }
+            }
+            Wake::Order => {
+                self.listeners.all().for_each(Channel::flush);
+                while let Some(order) = self.next_order() {
+                    self.obey(order);
+                }
+            }
+            Wake::Owner => {
+                self.owner = None;
+                self.apply(Event::End(EndedBy::OwnerLost));
+            }
+            Wake::Front => {
+                self.front = None;
+                self.apply(Event::FrontGone);
+            }
+            Wake::Input => {
+                self.input = None;
+                self.apply(Event::InputClosed);
+            }
+        }
+    }
+
+    fn next_order(&mut self) -> Option<Order> {
+        self.listeners.all().find_map(Channel::receive)
+    }
+
+    fn obey(&mut self, order: Order) {
+        match order {
+            Order::End(reason) => self.apply(Event::End(reason)),
+            Order::Interrupt => self.apply(Event::Interrupt),
+            Order::Signal(signal) => self.job.relay(signal, &mut self.custody),
+            Order::FromTerminal(signal) => self.job.relay_from_terminal(signal, &mut self.custody),
+        }
+    }
+
+    fn announce_start(&mut self) {
+        if let Some(gate) = self.gate.take() {
+            self.listeners.tell(&launch::outcome(gate, &self.custody.record));
+        }
+    }
+
+    fn apply(&mut self, event: Event) {
+        match self.lifetime.on(event, now()) {
+            None => {}
+            Some(Action::TearDown { mut head_start }) => {
+                if self.job.hang_up() {
+                    head_start = HANG_UP_HEAD_START.min(self.custody.record.grace.0 / 4);
+                }
+                let reason = self.lifetime.ended_by();
+                if reason != EndedBy::Exit {
+                    self.listeners.front.send(&Notice::Stopping(reason));
+                }
+                self.custody.begin(reason, head_start);
+                self.next_look = Some(now());
+            }
+            Some(Action::Hurry) => {
+                self.custody.hurry();
+                self.next_look = Some(now());
+            }
+            Some(Action::ReleaseFront) => self.is_release_due = true,
+        }
+    }
+
+    /// Also says whether any child has exited.
+    fn reap(&mut self) -> (Brood, bool) {
+        let mut has_reaped = false;
+        let brood = children::reap(|pid, change| {
+            has_reaped |= matches!(change, Change::Exited(_));
+            if !self.job.is_root(pid) {
+                return;
+            }
+            match change {
+                Change::Exited(exit) => self.root_exited(exit),
+                Change::Stopped(signal) => {
+                    self.job.root_stopped(signal, &mut self.custody, &mut self.listeners.front);
+                }
+                Change::Continued => self.job.root_continued(&mut self.listeners.front),
+            }
+        });
+        (brood, has_reaped)
+    }
+
+    fn root_exited(&mut self, exit: Exit) {
+        self.announce_start();
+        self.custody.record.exit = Some(exit);
+        self.listeners.tell(&Notice::RootExited(exit));
+        let was_interrupted = self.job.root_exited(exit);
+        self.apply(if was_interrupted { Event::RootInterrupted } else { Event::RootExited });
+    }
+
+    /// Whether there is nothing more to do, although children remain: spared or beyond reach.
+    fn is_over(&mut self, has_reaped: bool) -> bool {
+        let Some(exit) = self.custody.record.exit.filter(|_| self.next_look.is_none()) else {
+            let is_due = self.next_look.is_some_and(|moment| now() >= moment);
+            if is_due {
+                self.next_look = self.custody.look();
+            }
+            return is_due && self.next_look.is_none();
+        };
+        if has_reaped && self.custody.census().is_clear() {
+            return true;
+        }
+        if std::mem::take(&mut self.is_release_due) {
+            self.custody.record.front = None;
+            let _ = self.custody.store.save(&self.custody.record);
+            self.listeners.front.send(&Notice::Released(exit));
+        }
+        false
+    }
+}

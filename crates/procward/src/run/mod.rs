@@ -1,0 +1,16 @@
+//! One run, from its guards' point of view: starting it, holding it and ending it.
+
+mod conclude;
+mod custody;
+mod front;
+mod keeper;
+mod prepare;
+mod recover;
+mod watcher;
+
+pub use conclude::remove_stale_leases;
+pub use custody::Custody;
+pub use front::{Front, Manner, Setting};
+pub use prepare::{check_tags, identify, this_process};
+pub use recover::{RequestedStop, recover, state_of};
+pub use watcher::adopt;
