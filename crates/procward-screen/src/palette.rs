@@ -1,0 +1,126 @@
+//! The colours that a program sets and asks for: OSC 4, 10, 11 and 12.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+const MAX_SPEC: usize = 64;
+
+/// xterm's first 16 colours.
+#[rustfmt::skip]
+const NAMED: [u32; 16] = [
+    0x000000, 0xcd0000, 0x00cd00, 0xcdcd00, 0x0000ee, 0xcd00cd, 0x00cdcd, 0xe5e5e5,
+    0x7f7f7f, 0xff0000, 0x00ff00, 0xffff00, 0x5c5cff, 0xff00ff, 0x00ffff, 0xffffff,
+];
+
+/// A colour that can be set. It displays as the start of the OSC string that sets it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    Indexed(u8),
+    /// By OSC number: 10 for text, 11 for the background, 12 for the cursor, up to 19.
+    Dynamic(u16),
+}
+
+impl fmt::Display for Slot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Indexed(index) => write!(f, "4;{index}"),
+            Self::Dynamic(number) => write!(f, "{number}"),
+        }
+    }
+}
+
+/// The colours that an OSC string names, each with its new value or `?`.
+pub fn requests(number: u16, text: &[u8]) -> Vec<(Slot, &str)> {
+    let mut fields = str::from_utf8(text).unwrap_or_default().split(';');
+    let mut requests = Vec::new();
+    match number {
+        4 => {
+            while let (Some(index), Some(spec)) = (fields.next(), fields.next()) {
+                requests.extend(index.parse().ok().map(|index| (Slot::Indexed(index), spec)));
+            }
+        }
+        10..=19 => requests.extend((number..=19).map(Slot::Dynamic).zip(fields)),
+        _ => {}
+    }
+    requests.retain(|(_, spec)| {
+        (1..=MAX_SPEC).contains(&spec.len()) && !spec.contains(char::is_control)
+    });
+    requests
+}
+
+/// The colours that were ever set, as the program spelled them; `None` once reset.
+#[derive(Debug, Default)]
+pub struct Palette(BTreeMap<Slot, Option<Box<str>>>);
+
+impl Palette {
+    /// Applies an OSC string, if it sets or resets colours.
+    pub fn apply(&mut self, number: u16, text: &[u8]) {
+        match number {
+            4 | 10..=19 => {
+                let settings = requests(number, text).into_iter().filter(|&(_, spec)| spec != "?");
+                self.0.extend(settings.map(|(slot, spec)| (slot, Some(spec.into()))));
+            }
+            104 if text.is_empty() => self.reset_where(|slot| matches!(slot, Slot::Indexed(_))),
+            104 => {
+                for index in String::from_utf8_lossy(text).split(';').flat_map(str::parse) {
+                    self.0.entry(Slot::Indexed(index)).and_modify(|spec| *spec = None);
+                }
+            }
+            110..=119 => self.reset_where(|slot| slot == Slot::Dynamic(number - 100)),
+            _ => {}
+        }
+    }
+
+    pub fn reset_where(&mut self, chosen: impl Fn(Slot) -> bool) {
+        self.0.iter_mut().filter(|(slot, _)| chosen(**slot)).for_each(|(_, spec)| *spec = None);
+    }
+
+    /// What the program set if that is numeric, or else xterm's colour on a black background.
+    pub fn rgb(&self, slot: Slot) -> [u8; 3] {
+        let named = |index: u8| [16, 8, 0].map(|shift| (NAMED[usize::from(index)] >> shift) as u8);
+        self.0.get(&slot).and_then(|spec| parse_rgb(spec.as_deref()?)).unwrap_or(match slot {
+            Slot::Indexed(index @ ..16) => named(index),
+            Slot::Indexed(index @ 16..232) => [36, 6, 1]
+                .map(|unit| [0, 95, 135, 175, 215, 255][usize::from((index - 16) / unit % 6)]),
+            Slot::Indexed(index) => [8 + 10 * (index - 232); 3],
+            Slot::Dynamic(11 | 14 | 16 | 19) => named(0),
+            Slot::Dynamic(_) => named(7),
+        })
+    }
+
+    pub fn write(&self, out: &mut Vec<u8>) {
+        for (slot, spec) in &self.0 {
+            if let Some(spec) = spec {
+                put!(out, "\x1b]{slot};{spec}\x1b\\");
+            }
+        }
+    }
+
+    /// Resets the colours that were ever set, and leaves the rest of the user's theme alone.
+    pub fn write_defaults(&self, out: &mut Vec<u8>) {
+        for slot in self.0.keys() {
+            match slot {
+                Slot::Indexed(index) => put!(out, "\x1b]104;{index}\x1b\\"),
+                Slot::Dynamic(number) => put!(out, "\x1b]{}\x1b\\", number + 100),
+            }
+        }
+    }
+}
+
+/// Reads `rgb:r/g/b` or `#rgb`, with one to four digits for each channel.
+fn parse_rgb(spec: &str) -> Option<[u8; 3]> {
+    let channel = |digits: &str| {
+        let value = u32::from(u16::from_str_radix(digits, 16).ok().filter(|_| digits.len() <= 4)?);
+        Some((value * 0xffff / ((1 << (4 * digits.len())) - 1) / 0x100) as u8)
+    };
+    let (r, g, b) = if let Some(digits) = spec.strip_prefix('#') {
+        let (r, rest) = digits.split_at_checked(digits.len() / 3)?;
+        let (g, b) = rest.split_at_checked(r.len())?;
+        (r, g, b)
+    } else {
+        let (r, rest) = spec.strip_prefix("rgb:")?.split_once('/')?;
+        let (g, b) = rest.split_once('/')?;
+        (r, g, b)
+    };
+    Some([channel(r)?, channel(g)?, channel(b)?])
+}

@@ -1,0 +1,69 @@
+//! A terminal stream as plain text.
+
+use crate::lexer::{Lexer, Token};
+
+/// Strips escape sequences and controls from a stream, however it is cut.
+///
+/// The output is valid UTF-8 whose only controls are tabs and line feeds. CRLF becomes LF. So
+/// does a lone CR between two texts, so that each state of a progress bar has its own line.
+#[derive(Debug, Default)]
+pub struct PlainText {
+    lexer: Lexer,
+    line: Line,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Line {
+    #[default]
+    Empty,
+    Started,
+    /// It has text, and then came a CR.
+    Returned,
+}
+
+impl PlainText {
+    /// A stripper at the start of a stream.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Appends the text in `input` to `out`.
+    pub fn push(&mut self, input: &[u8], out: &mut Vec<u8>) {
+        self.lexer.feed(input, |token, _| match token {
+            Token::Text(text) => self.line.push(text, out),
+            Token::Embedded(control) => self.line.push(&[control], out),
+            _ => {}
+        });
+    }
+}
+
+impl Line {
+    fn push(&mut self, text: &[u8], out: &mut Vec<u8>) {
+        let is_control = |character: char| character.is_control() && character != '\t';
+        for chunk in text.utf8_chunks() {
+            for piece in chunk.valid().split_inclusive(is_control) {
+                self.print(piece.strip_suffix(is_control).unwrap_or(piece), out);
+                match piece.as_bytes().last() {
+                    Some(b'\n' | 0x0b | 0x0c) => {
+                        out.push(b'\n');
+                        *self = Self::Empty;
+                    }
+                    Some(b'\r') if *self == Self::Started => *self = Self::Returned,
+                    _ => {}
+                }
+            }
+            if !chunk.invalid().is_empty() {
+                self.print("\u{fffd}", out);
+            }
+        }
+    }
+
+    fn print(&mut self, text: &str, out: &mut Vec<u8>) {
+        if !text.is_empty() {
+            if std::mem::replace(self, Self::Started) == Self::Returned {
+                out.push(b'\n');
+            }
+            out.extend(text.as_bytes());
+        }
+    }
+}

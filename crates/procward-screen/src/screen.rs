@@ -1,0 +1,119 @@
+//! The public face of the terminal.
+
+use std::path::Path;
+
+use crate::encode::row_text;
+use crate::event::Event;
+use crate::key::Key;
+use crate::lexer::Lexer;
+use crate::modes;
+use crate::size::Size;
+use crate::terminal::Terminal;
+
+/// Where the cursor is, counted from 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cursor {
+    /// Rows from the top.
+    pub row: u16,
+    /// Cells from the left.
+    pub col: u16,
+    /// Whether the program shows it.
+    pub visible: bool,
+}
+
+/// A terminal without a window: its screens, its history and its modes.
+#[derive(Debug)]
+pub struct Screen {
+    lexer: Lexer,
+    terminal: Terminal,
+    fed: u64,
+}
+
+impl Screen {
+    /// A blank screen that keeps up to `history_lines` rows of history.
+    pub fn new(size: Size, history_lines: usize) -> Self {
+        Self { lexer: Lexer::default(), terminal: Terminal::new(size, history_lines), fed: 0 }
+    }
+
+    /// Interprets a program's output, cut anywhere, and appends what came of it to `events`.
+    pub fn feed(&mut self, bytes: &[u8], events: &mut Vec<Event>) {
+        self.lexer.feed(bytes, |token, end| {
+            self.terminal.apply(token, self.fed.saturating_add_signed(end as i64), events);
+        });
+        self.fed += bytes.len() as u64;
+    }
+
+    /// Changes the size. The primary screen is wrapped anew; the alternate one is cropped.
+    pub fn resize(&mut self, size: Size) {
+        self.terminal.resize(size);
+    }
+
+    /// The bytes that rebuild history and all state in a terminal of the same size, after which
+    /// the live stream can go on with its next byte.
+    ///
+    /// The terminal must be as a shell leaves it, with the cursor on an empty line. What it shows
+    /// above that line scrolls into its scrollback.
+    pub fn restore(&self) -> Vec<u8> {
+        let mut out = self.terminal.restore();
+        self.lexer.write_unfinished(&mut out);
+        out
+    }
+
+    /// Like [`restore`](Self::restore) without history, for a terminal that stopped at any earlier
+    /// byte of this session. It paints in place and scrolls nothing.
+    pub fn restore_visible(&self) -> Vec<u8> {
+        let mut out = self.terminal.restore_visible();
+        self.lexer.write_unfinished(&mut out);
+        out
+    }
+
+    /// The bytes that a terminal in this state sends for a key press.
+    pub fn encode_key(&self, key: &Key) -> Vec<u8> {
+        key.encode(&self.terminal.settings)
+    }
+
+    /// The visible rows as text without trailing blanks.
+    pub fn lines(&self) -> Vec<String> {
+        self.terminal.page.grid.iter().map(|row| row_text(row, &self.terminal.strings)).collect()
+    }
+
+    /// The rows of history as text without trailing blanks, oldest first.
+    pub fn history_lines(&self) -> Vec<String> {
+        self.terminal.history.lines()
+    }
+
+    /// The cursor.
+    pub fn cursor(&self) -> Cursor {
+        let Terminal { cursor, settings, .. } = &self.terminal;
+        Cursor {
+            row: cursor.row as u16,
+            col: cursor.col as u16,
+            visible: settings.modes.is_on(modes::CURSOR_VISIBLE),
+        }
+    }
+
+    /// The current size.
+    pub fn size(&self) -> Size {
+        self.terminal.size
+    }
+
+    /// The title, unless it is unset or empty.
+    pub fn title(&self) -> Option<&str> {
+        self.terminal.title.as_deref().filter(|title| !title.is_empty())
+    }
+
+    /// The folder that the program last reported.
+    pub fn folder(&self) -> Option<&Path> {
+        self.terminal.folder.as_deref()
+    }
+
+    /// Whether the alternate screen shows.
+    pub fn is_alternate(&self) -> bool {
+        self.terminal.settings.alternate.is_some()
+    }
+
+    /// Whether the program wants pastes bracketed.
+    pub fn bracketed_paste(&self) -> bool {
+        self.terminal.settings.modes.is_on(modes::BRACKETED_PASTE)
+    }
+}

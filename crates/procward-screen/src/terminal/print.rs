@@ -1,0 +1,157 @@
+//! Text, and the scrolling that it causes.
+
+use alacritty_terminal::vte::ansi::StandardCharset;
+use unicode_width::UnicodeWidthChar;
+
+use super::Terminal;
+use crate::event::Event;
+use crate::grid::{Cell, RowEnd};
+use crate::modes;
+
+/// The most bytes of combining characters in one cell.
+const MAX_MARKS: usize = 32;
+
+impl Terminal {
+    pub(super) fn text(&mut self, mut text: &[u8], events: &mut Vec<Event>) {
+        while let Some(&first) = text.first() {
+            let run = |belongs: fn(u8) -> bool| {
+                text.iter().position(|&byte| !belongs(byte)).unwrap_or(text.len())
+            };
+            let len = match first {
+                b' '..=b'~' => {
+                    let len = run(|byte| matches!(byte, b' '..=b'~'));
+                    self.print_ascii(&text[..len]);
+                    len
+                }
+                0x80.. => {
+                    let len = run(|byte| byte >= 0x80);
+                    for chunk in text[..len].utf8_chunks() {
+                        chunk.valid().chars().for_each(|character| self.print(character));
+                        if !chunk.invalid().is_empty() {
+                            self.print(char::REPLACEMENT_CHARACTER);
+                        }
+                    }
+                    len
+                }
+                control => {
+                    self.control(control, events);
+                    self.repeatable = None;
+                    1
+                }
+            };
+            text = &text[len..];
+        }
+    }
+
+    /// What `print` does, a row at a time.
+    fn print_ascii(&mut self, mut text: &[u8]) {
+        let modes = &self.settings.modes;
+        if self.charset() != StandardCharset::Ascii
+            || modes.is_on(modes::INSERT)
+            || !modes.is_on(modes::WRAP)
+        {
+            return text.iter().for_each(|&byte| self.print(byte.into()));
+        }
+        self.repeatable = text.last().map(|&byte| byte.into());
+        while !text.is_empty() {
+            if self.cursor.wrap_pending {
+                self.wrap(RowEnd::Wrap);
+            }
+            let (col, pen) = (self.cursor.col, self.cursor.pen);
+            let fits;
+            (fits, text) = text.split_at(text.len().min(self.cols() - col));
+            let cells = self.page.grid.overwrite(self.cursor.row, col..col + fits.len());
+            for (cell, &byte) in cells.iter_mut().zip(fits) {
+                *cell = Cell::narrow(byte.into(), pen);
+            }
+            self.advance(fits.len());
+        }
+    }
+
+    pub(super) fn print(&mut self, character: char) {
+        self.repeatable = None;
+        let (shown, width) = match character.width() {
+            None => return,
+            Some(0) => return self.combine(character),
+            Some(2) if self.cols() == 1 => (char::REPLACEMENT_CHARACTER, 1),
+            Some(2) => (character, 2),
+            Some(_) => (self.charset().map(character), 1),
+        };
+        let fits = self.cursor.col + width <= self.cols();
+        match (self.settings.modes.is_on(modes::WRAP), fits) {
+            (true, _) if self.cursor.wrap_pending => self.wrap(RowEnd::Wrap),
+            (true, false) => self.wrap(RowEnd::EarlyWrap),
+            (false, false) => return,
+            (_, true) => {}
+        }
+        let (row, col, pen) = (self.cursor.row, self.cursor.col, self.cursor.pen);
+        if self.settings.modes.is_on(modes::INSERT) {
+            self.page.grid.insert_cells(row, col, width, pen.background);
+        }
+        match self.page.grid.overwrite(row, col..col + width) {
+            [cell] => *cell = Cell::narrow(shown, pen),
+            pair => pair.copy_from_slice(&Cell::wide(shown, pen)),
+        }
+        self.advance(width);
+        self.repeatable = Some(character);
+    }
+
+    fn combine(&mut self, mark: char) {
+        let Some(col) = self.previous_col() else { return };
+        let row = self.cursor.row;
+        let marks = format!("{}{mark}", self.strings.get(self.page.grid.row(row).cell(col).marks));
+        if marks.len() <= MAX_MARKS
+            && let Some(id) = self.intern(&marks)
+        {
+            self.page.grid.cells_mut(row, col + 1)[col].marks = Some(id);
+        }
+    }
+
+    /// Where the character before the cursor starts.
+    pub(super) fn previous_col(&self) -> Option<usize> {
+        let col = self.cursor.col.checked_sub((!self.cursor.wrap_pending).into())?;
+        Some(col - usize::from(self.page.grid.row(self.cursor.row).cell(col).is_spacer()))
+    }
+
+    fn charset(&self) -> StandardCharset {
+        self.cursor.charsets[usize::from(self.cursor.shifted)]
+    }
+
+    fn advance(&mut self, width: usize) {
+        self.cursor.wrap_pending = self.cursor.col + width == self.cols();
+        self.cursor.col = (self.cursor.col + width).min(self.cols() - 1);
+    }
+
+    fn wrap(&mut self, end: RowEnd) {
+        let next = self.cursor.row + 1;
+        // On the last row, below the scroll region, there is no row to wrap into.
+        if next == self.region.end || next < self.rows() {
+            self.page.grid.set_end(self.cursor.row, end);
+        }
+        self.line_feed();
+        self.cursor.col = 0;
+    }
+
+    pub(super) fn line_feed(&mut self) {
+        self.cursor.wrap_pending = false;
+        if self.cursor.row + 1 == self.region.end {
+            self.scroll_up(1);
+        } else if self.cursor.row + 1 < self.rows() {
+            self.cursor.row += 1;
+        }
+    }
+
+    pub(super) fn scroll_up(&mut self, count: usize) {
+        if self.region.start == 0 {
+            self.keep_rows(count.min(self.region.end));
+        }
+        self.page.grid.scroll_up(self.region.clone(), count, self.cursor.pen.background);
+    }
+
+    /// Copies the top rows of the primary screen into history.
+    pub(super) fn keep_rows(&mut self, count: usize) {
+        if self.hidden.is_none() {
+            self.page.grid.iter().take(count).for_each(|row| self.history.push(row, &self.strings));
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The answers to queries. None repeats text that the program chose, since that would be typed input.
+
+use super::Terminal;
+use crate::event::Event;
+use crate::lexer::BEL;
+use crate::modes::Mode;
+use crate::query::Query;
+use crate::settings::is_alternate_screen;
+
+/// The screen has no pixels, so it claims a common cell size.
+const CELL_WIDTH: usize = 8;
+const CELL_HEIGHT: usize = 16;
+
+impl Terminal {
+    pub(super) fn answer(&self, query: Option<Query<'_>>, events: &mut Vec<Event>) {
+        self.answer_string(query, &[], events);
+    }
+
+    /// An answer to an OSC string ends the way that `raw` does.
+    pub(super) fn answer_string(
+        &self,
+        query: Option<Query<'_>>,
+        raw: &[u8],
+        events: &mut Vec<Event>,
+    ) {
+        let Some(query) = query else { return };
+        let mut reply = Vec::new();
+        self.write_answer(query, if raw.ends_with(&[BEL]) { "\x07" } else { "\x1b\\" }, &mut reply);
+        if !reply.is_empty() {
+            events.push(Event::Reply(reply));
+        }
+    }
+
+    fn write_answer(&self, query: Query<'_>, terminator: &str, out: &mut Vec<u8>) {
+        let settings = &self.settings;
+        let (row, col) = (self.cursor.row - self.addressable_rows().start + 1, self.cursor.col + 1);
+        match query {
+            // A VT220 with colour.
+            Query::PrimaryAttributes => put!(out, "\x1b[?62;22c"),
+            Query::SecondaryAttributes => put!(out, "\x1b[>1;10;0c"),
+            Query::TertiaryAttributes => put!(out, "\x1bP!|00000000\x1b\\"),
+            Query::Version => put!(out, "\x1bP>|procward {}\x1b\\", env!("CARGO_PKG_VERSION")),
+            Query::Status => put!(out, "\x1b[0n"),
+            Query::CursorPosition => put!(out, "\x1b[{row};{col}R"),
+            Query::ExtendedCursorPosition => put!(out, "\x1b[?{row};{col};1R"),
+            Query::Mode(mode) => {
+                let on = if is_alternate_screen(mode) {
+                    Some(self.hidden.is_some())
+                } else {
+                    settings.modes.get(mode)
+                };
+                let state = on.map_or(0, |on| if on { 1 } else { 2 });
+                match mode {
+                    Mode::Ansi(number) => put!(out, "\x1b[{number};{state}$y"),
+                    Mode::Dec(number) => put!(out, "\x1b[?{number};{state}$y"),
+                }
+            }
+            Query::KeyboardFlags => put!(out, "\x1b[?{}u", settings.keyboard().flags),
+            Query::OtherKeys => put!(out, "\x1b[>4;{}m", settings.other_keys.unwrap_or(0)),
+            Query::Size(14) => {
+                put!(out, "\x1b[4;{};{}t", self.rows() * CELL_HEIGHT, self.cols() * CELL_WIDTH)
+            }
+            Query::Size(16) => put!(out, "\x1b[6;{CELL_HEIGHT};{CELL_WIDTH}t"),
+            Query::Size(report) => {
+                put!(out, "\x1b[{};{};{}t", report - 10, self.rows(), self.cols())
+            }
+            Query::Setting(b"m") => {
+                put!(out, "\x1bP1$r0");
+                self.cursor.pen.write_values(out);
+                put!(out, "m\x1b\\");
+            }
+            Query::Setting(b"r") => {
+                put!(out, "\x1bP1$r{};{}r\x1b\\", self.region.start + 1, self.region.end)
+            }
+            Query::Setting(b" q") => {
+                put!(out, "\x1bP1$r{} q\x1b\\", settings.cursor_shape.unwrap_or(0))
+            }
+            Query::Setting(_) => put!(out, "\x1bP0$r\x1b\\"),
+            Query::Capability => put!(out, "\x1bP0+r\x1b\\"),
+            Query::Colors(requests) => {
+                for (slot, _) in requests.into_iter().filter(|&(_, spec)| spec == "?") {
+                    let [r, g, b] =
+                        settings.palette.rgb(slot).map(|channel| u16::from(channel) * 0x101);
+                    put!(out, "\x1b]{slot};rgb:{r:04x}/{g:04x}/{b:04x}{terminator}");
+                }
+            }
+            Query::Unanswered => {}
+        }
+    }
+}
