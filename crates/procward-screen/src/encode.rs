@@ -17,6 +17,7 @@ pub fn write_gap(previous: RowEnd, next: Row<'_>, out: &mut Vec<u8>) {
 /// Prints a row, starting and ending with the default pen. A row that wraps is printed to its
 /// end, so that the terminal wraps by itself when the next row starts.
 pub fn write_row(row: Row<'_>, previous: RowEnd, strings: &Strings, out: &mut Vec<u8>) {
+    let written = row.cells.len();
     let row = row.trimmed();
     let continues = previous != RowEnd::Break;
     let len = match row.end {
@@ -30,11 +31,17 @@ pub fn write_row(row: Row<'_>, previous: RowEnd, strings: &Strings, out: &mut Ve
     for _ in row.cells.len()..len {
         printer.cells(&[Cell::blank(row.rest)]);
     }
-    // A wrap that scrolls fills the new row with the background of its first character.
+    // In xterm, a wrap that scrolls fills the new row with the background of its first character.
     let stained = continues && row.cell(0).style.background != Color::DEFAULT;
     if len < row.cols && (row.rest != Color::DEFAULT || stained) {
         printer.set_pen(Style::erased(row.rest));
         printer.out.extend(b"\x1b[K");
+    } else if row.end == RowEnd::Break
+        && len < written
+        && printer.pen.without_link() != Style::default()
+    {
+        // Terminals that export styled text record where a style ended only if a blank followed.
+        printer.cells(&[Cell::default()]);
     }
     printer.set_pen(Style::default());
 }

@@ -3,7 +3,9 @@
 use memchr::memchr;
 
 use crate::csi::Csi;
-use crate::lexer::{Lexer, ST, Token, escape_parts, is_embedded, unfinished_character};
+use crate::lexer::{
+    Lexer, ST, Token, escape_parts, is_embedded, is_terminated, unfinished_character,
+};
 use crate::query::Query;
 
 /// Asks for the answerback message, which is empty here.
@@ -47,9 +49,7 @@ impl QueryFilter {
                     (raw, Csi::parse(raw).and_then(|csi| Query::from_csi(&csi)), false)
                 }
                 Token::Escape(raw) => (raw, escape_parts(raw).and_then(Query::from_escape), false),
-                Token::String(raw) => {
-                    (raw, Query::from_string(raw), !matches!(raw, [.., 0x07] | [.., 0x1b, b'\\']))
-                }
+                Token::String(raw) => (raw, Query::from_string(raw), !is_terminated(raw)),
                 Token::Ignored(raw) => {
                     *dropping = Query::from_string(raw).is_some();
                     (raw, dropping.then_some(Query::Unanswered), true)

@@ -252,6 +252,11 @@ pub fn string_parts(raw: &[u8]) -> Option<(u8, &[u8])> {
     Some((raw[opening], content))
 }
 
+/// Whether a [`Token::String`] has its own terminator. BEL ends only an OSC string.
+pub fn is_terminated(raw: &[u8]) -> bool {
+    raw.ends_with(ST) || raw.ends_with(&[BEL]) && matches!(string_parts(raw), Some((b']', _)))
+}
+
 /// The number of an OSC string, and what follows its semicolon.
 pub fn osc_parts(raw: &[u8]) -> Option<(u16, &[u8])> {
     let (b']', content) = string_parts(raw)? else { return None };

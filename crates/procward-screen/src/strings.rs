@@ -13,6 +13,11 @@ const OVERHEAD: usize = 64;
 pub struct StringId(NonZeroU16);
 
 impl StringId {
+    /// A number that differs for each id, and is 0 for none.
+    pub fn bits(id: Option<Self>) -> u16 {
+        id.map_or(0, |id| id.0.get())
+    }
+
     fn index(self) -> usize {
         usize::from(self.0.get() - 1)
     }

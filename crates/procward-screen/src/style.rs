@@ -46,18 +46,36 @@ const ATTRIBUTES: [(u8, u8); 8] =
     [(1, 22), (2, 22), (3, 23), (5, 25), (7, 27), (8, 28), (9, 29), (53, 55)];
 
 /// How a cell looks, and where it links to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, Eq)]
 pub struct Style {
     foreground: Color,
     pub background: Color,
     underline_color: Color,
+    pub link: Option<StringId>,
     attributes: u8,
     /// As in `SGR 4:n`: none, single, double, curly, dotted, dashed.
     underline: u8,
-    pub link: Option<StringId>,
+}
+
+/// Two comparisons instead of six, for each cell that enters history.
+impl PartialEq for Style {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.words() == other.words()
+    }
 }
 
 impl Style {
+    #[inline]
+    fn words(self) -> (u64, u64) {
+        let Self { foreground, background, underline_color, link, attributes, underline } = self;
+        let join = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
+        let rest = u32::from(StringId::bits(link))
+            | u32::from(attributes) << 16
+            | u32::from(underline) << 24;
+        (join(foreground.0, background.0), join(underline_color.0, rest))
+    }
+
     /// The style of an erased cell.
     pub fn erased(background: Color) -> Self {
         Self { background, ..Self::default() }

@@ -128,7 +128,10 @@ impl Terminal {
         if next == self.region.end || next < self.rows() {
             self.page.grid.set_end(self.cursor.row, end);
         }
+        // As in tmux, coloured text that wraps does not colour the whole row that scrolls in.
+        let background = std::mem::take(&mut self.cursor.pen.background);
         self.line_feed();
+        self.cursor.pen.background = background;
         self.cursor.col = 0;
     }
 

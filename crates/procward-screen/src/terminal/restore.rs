@@ -114,6 +114,10 @@ impl Terminal {
             printer.cells(&[row.cell(col)]);
         }
         printer.set_pen(cursor.pen);
+        if cursor.wrap_pending {
+            // Any sequence will do, so that REP does not repeat that cell.
+            cursor.pen.write(out);
+        }
         for (charset, designation) in cursor.charsets.into_iter().zip([b"\x1b(0", b"\x1b)0"]) {
             if charset != StandardCharset::Ascii {
                 out.extend(designation);
