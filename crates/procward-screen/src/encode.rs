@@ -74,9 +74,16 @@ impl<'a> Printer<'a> {
     pub fn cells(&mut self, mut cells: &[Cell]) {
         while let Some(first) = cells.first() {
             self.set_pen(first.style);
-            let is_plain = |cell: &&Cell| cell.is_ascii_in(&first.style);
-            let run = cells.iter().take_while(is_plain).count();
-            self.out.extend(cells[..run].iter().map(|cell| cell.character as u8));
+            let (mut ascii, mut run) = ([0; 64], 0);
+            for cell in
+                cells.iter().take(ascii.len()).take_while(|cell| cell.is_ascii_in(&first.style))
+            {
+                ascii[run] = cell.character as u8;
+                run += 1;
+            }
+            // Copying a fixed length and cutting back is faster than copying a varying one.
+            self.out.extend_from_slice(&ascii);
+            self.out.truncate(self.out.len() - ascii.len() + run);
             if run == 0 && !first.is_spacer() {
                 self.out.extend(first.character.encode_utf8(&mut [0; 4]).as_bytes());
                 self.out.extend(self.strings.get(first.marks).as_bytes());

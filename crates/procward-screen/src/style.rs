@@ -86,6 +86,11 @@ impl Style {
         Self { link: None, ..self }
     }
 
+    /// Applies SGR 0, which leaves a hyperlink open.
+    pub fn reset(&mut self) {
+        *self = Self { link: self.link, ..Self::default() };
+    }
+
     /// Applies an SGR sequence.
     pub fn apply(&mut self, csi: &Csi) {
         let mut at = 0;
@@ -93,7 +98,7 @@ impl Style {
             let subvalues = csi.subvalues(at);
             at += 1 + subvalues.len();
             match code {
-                0 => *self = Self { link: self.link, ..Self::default() },
+                0 => self.reset(),
                 4 => self.underline = subvalues.first().map_or(1, |&kind| kind.min(5) as u8),
                 21 => self.underline = 2,
                 24 => self.underline = 0,
@@ -132,9 +137,12 @@ impl Style {
     }
 
     /// Writes the SGR sequence that sets this style, whatever came before.
+    #[inline]
     pub fn write(&self, out: &mut Vec<u8>) {
         out.extend(b"\x1b[0");
-        self.write_values(out);
+        if *self != Self::default() {
+            self.write_values(out);
+        }
         out.push(b'm');
     }
 

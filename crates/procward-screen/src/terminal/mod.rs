@@ -110,6 +110,8 @@ impl Terminal {
         match token {
             Token::Text(text) => return self.text(text, events),
             Token::Embedded(control) => self.control(control, events),
+            // Half of the sequences in a coloured log.
+            Token::Csi(b"\x1b[0m" | b"\x1b[m") => self.cursor.pen.reset(),
             Token::Csi(raw) => {
                 if let Some(csi) = &Csi::parse(raw) {
                     self.csi(csi, events);

@@ -14,17 +14,14 @@ const MAX_MARKS: usize = 32;
 impl Terminal {
     pub(super) fn text(&mut self, mut text: &[u8], events: &mut Vec<Event>) {
         while let Some(&first) = text.first() {
-            let run = |belongs: fn(u8) -> bool| {
-                text.iter().position(|&byte| !belongs(byte)).unwrap_or(text.len())
-            };
             let len = match first {
                 b' '..=b'~' => {
-                    let len = run(|byte| matches!(byte, b' '..=b'~'));
+                    let len = printable_len(text);
                     self.print_ascii(&text[..len]);
                     len
                 }
                 0x80.. => {
-                    let len = run(|byte| byte >= 0x80);
+                    let len = text.iter().position(u8::is_ascii).unwrap_or(text.len());
                     for chunk in text[..len].utf8_chunks() {
                         chunk.valid().chars().for_each(|character| self.print(character));
                         if !chunk.invalid().is_empty() {
@@ -157,4 +154,15 @@ impl Terminal {
             self.page.grid.iter().take(count).for_each(|row| self.history.push(row, &self.strings));
         }
     }
+}
+
+/// The length of the printable ASCII that `text` starts with.
+#[inline]
+fn printable_len(text: &[u8]) -> usize {
+    let is_printable = |byte: &u8| matches!(byte, b' '..=b'~');
+    // Most text between two sequences has no control, and a test that cannot stop early is vectorised.
+    let is_clean =
+        |chunk: &&[u8; 16]| chunk.iter().fold(true, |all, byte| all & is_printable(byte));
+    let clean = 16 * text.as_chunks().0.iter().take_while(is_clean).count();
+    clean + text[clean..].iter().take_while(|byte| is_printable(byte)).count()
 }
