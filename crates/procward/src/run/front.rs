@@ -5,9 +5,11 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use procward_core::process::{Identity, Pid, Signal};
-use procward_core::wire::{EndedBy, ErrorKind, Kind, Notice, Order, Phase, Record, Spec};
+use procward_core::wire::{EndedBy, ErrorKind, Kind, Notice, Order, OsText, Phase, Record, Spec};
+use procward_sys::cgroup::Lease;
 use procward_sys::children::{self, Brood, Change};
 use procward_sys::poll::{self, Interest, Poll};
+use procward_sys::procfs;
 use procward_sys::signals::{Inbox, Inheritance, Received, Source};
 use procward_sys::spawn::Stdio;
 use procward_sys::table::System;
@@ -76,6 +78,8 @@ impl Front {
                 Charge { policy: &spec.policy, manner, prepared, image, stdio, signals, name_lock };
             keeper::run(store, charge, &me, inbox, Channel::new(keepers), control)
         };
+        let mut channel = Channel::new(ours);
+        channel.send(&make_lease(&prepared.record, keeper));
         let front = Self {
             store: store.clone(),
             record: prepared.record,
@@ -83,7 +87,7 @@ impl Front {
             is_pure,
             keeper,
             is_keeper_reaped: false,
-            channel: Channel::new(ours),
+            channel,
             control,
             inbox,
             notices: VecDeque::new(),
@@ -228,4 +232,11 @@ impl Front {
         }
         self.announce(Notice::Finished(Box::new(outcome)));
     }
+}
+
+/// Done here, while the keeper is still being scheduled, it adds nothing to the time of a start.
+fn make_lease(record: &Record, keeper: Pid) -> Option<OsText> {
+    let started_ms = procfs::status(keeper)?.started_ms;
+    let keeper = Identity { pid: keeper, started_ms, inode: None };
+    Some(Lease::create(&record.id, record.machine.pid_namespace, keeper).ok()?.path().into())
 }

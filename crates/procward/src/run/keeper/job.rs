@@ -103,7 +103,7 @@ impl Job {
         self.has_terminal && (exit.signal == Some(Signal::Int) || exit.code == Some(130))
     }
 
-    pub fn wake_front(&self) {
+    fn wake_front(&self) {
         send(&self.front, &[Signal::Cont]);
     }
 

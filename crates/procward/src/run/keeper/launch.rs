@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, OwnedFd};
 
 use procward_core::lifetime::{Event, Lifetime};
 use procward_core::process::{Member, Pinned};
-use procward_core::wire::{ErrorKind, Notice, Policy, Record};
+use procward_core::wire::{ErrorKind, Notice, OsText, Policy, Record};
 use procward_sys::cgroup::Lease;
 use procward_sys::descriptors::{self, Stderr};
 use procward_sys::handle::Handle;
@@ -16,6 +16,7 @@ use procward_sys::table::System;
 use procward_sys::{children, files, procfs, this_process};
 
 use super::{Job, Listeners};
+use crate::channel::Channel;
 use crate::error::{Context, Result};
 use crate::record::{Lock, Store};
 use crate::run::prepare::{self, Prepared};
@@ -62,9 +63,12 @@ pub fn launch(
     let input = watch_input(policy, &mut lifetime)?;
     record.keeper = me.identity;
 
-    let mut lease =
-        Provisional(Lease::create(&record.id, record.machine.pid_namespace, me.identity).ok());
-    let gate = Gate::fork(&image, stdio, signals, lease.0.as_ref()).context("start the command")?;
+    let lease = listeners
+        .front
+        .wait(None, Channel::receive::<Option<OsText>>)
+        .ok_or_else(|| lost("front"))?;
+    let mut lease = Provisional(lease.and_then(|path| Lease::at(path.0.into())));
+    let gate = Gate::fork(image, stdio, signals, lease.0.as_ref()).context("start the command")?;
     let mut lease = Provisional(lease.0.take_if(|_| gate.is_leased));
     let root = Pinned::new(&table, gate.pid).map_err(|_| lost("command's process"))?;
     let root_member = Member::kin(&me, &root).ok_or_else(|| lost("command's process"))?;

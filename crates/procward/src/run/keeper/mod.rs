@@ -129,7 +129,6 @@ impl Keeper {
                 break self.reap().0;
             }
         };
-        self.job.wake_front();
         let (outcome, written) = self.custody.conclude(brood);
         if let Err(error) = written {
             self.listeners.tell(&Notice::Warning(error.message));

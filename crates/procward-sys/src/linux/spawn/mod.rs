@@ -1,0 +1,182 @@
+//! Starting the root: created at once, held at a gate, and executed when the run is on record.
+
+mod clone;
+mod image;
+
+use std::ffi::c_char;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixStream;
+
+use procward_core::process::Pid;
+
+use super::cgroup::Lease;
+use super::children;
+use super::signals::Inheritance;
+use super::this_process::exit_now;
+pub use image::Image;
+
+unsafe extern "C" {
+    static mut environ: *const *const c_char;
+}
+
+/// What the root's standard descriptors are.
+pub enum Stdio {
+    /// Those of the caller, with its process group and terminal.
+    Inherit,
+    /// These, in a new session without a terminal.
+    Detached([OwnedFd; 3]),
+    /// This terminal, in a new session that it controls.
+    Terminal(OwnedFd),
+}
+
+/// A forked root that has not executed its command yet. Dropping this makes it exit instead.
+pub struct Gate {
+    /// The root.
+    pub pid: Pid,
+    /// Whether it is in the lease.
+    pub is_leased: bool,
+    socket: UnixStream,
+}
+
+/// Why the command was not executed.
+#[derive(Debug)]
+pub enum ExecError {
+    /// Its folder or descriptors could not be set up.
+    Setup(io::Error),
+    /// `execvp` failed.
+    Exec(io::Error),
+}
+
+const SETUP_FAILED: u8 = 0;
+const EXEC_FAILED: u8 = 1;
+
+impl Gate {
+    /// Creates the root, inside the lease if the kernel allows. This is for a keeper, which has
+    /// one thread and does it once: it leaks what the root may still be reading.
+    pub fn fork(
+        image: Image,
+        stdio: Stdio,
+        signals: Inheritance,
+        lease: Option<&Lease>,
+    ) -> io::Result<Self> {
+        let (socket, roots_end) = UnixStream::pair()?;
+        let plan: &'static Plan = Box::leak(Box::new(Plan {
+            arguments: image.arguments(),
+            environment: image.environment(),
+            image,
+            gate: roots_end.as_raw_fd(),
+            keepers_end: socket.as_raw_fd(),
+            stdio: match &stdio {
+                Stdio::Inherit => None,
+                Stdio::Detached(descriptors) => {
+                    Some(descriptors.each_ref().map(AsRawFd::as_raw_fd))
+                }
+                Stdio::Terminal(terminal) => Some([terminal.as_raw_fd(); 3]),
+            },
+            takes_terminal: matches!(stdio, Stdio::Terminal(_)),
+            signals,
+        }));
+        let cgroup = lease.map(Lease::open).transpose();
+        if let Ok(pid) = cgroup.and_then(|cgroup| clone::start(plan, cgroup)) {
+            return Ok(Self { pid, is_leased: lease.is_some(), socket });
+        }
+        // Sandboxes often refuse clone3. Moving into a cgroup waits for the whole kernel to be
+        // quiet, which takes milliseconds.
+        let Some(pid) = children::fork()? else { become_root(plan) };
+        Ok(Self { pid, is_leased: lease.is_some_and(|lease| lease.admit(pid).is_ok()), socket })
+    }
+
+    /// Lets the root execute. The gate becomes readable when it has, or has failed to.
+    pub fn open(&self) {
+        // A root that is dead already is reported by its exit status.
+        let _ = (&self.socket).write_all(&[1]);
+    }
+
+    /// Waits for the outcome of [`Self::open`].
+    pub fn outcome(mut self) -> Result<(), ExecError> {
+        let mut message = [0; 2];
+        if self.socket.read_exact(&mut message).is_err() {
+            return Ok(());
+        }
+        let error = io::Error::from_raw_os_error(message[1].into());
+        Err(if message[0] == EXEC_FAILED {
+            ExecError::Exec(error)
+        } else {
+            ExecError::Setup(error)
+        })
+    }
+}
+
+impl AsFd for Gate {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
+}
+
+/// All that the root needs before it executes. The descriptors are numbers in its own table.
+struct Plan {
+    image: Image,
+    arguments: Vec<*const c_char>,
+    environment: Vec<*const c_char>,
+    gate: RawFd,
+    keepers_end: RawFd,
+    stdio: Option<[RawFd; 3]>,
+    takes_terminal: bool,
+    signals: Inheritance,
+}
+
+/// May share the keeper's memory, so it allocates nothing, and writes only its stack, its own
+/// `errno` and `environ`.
+extern "C" fn become_root(plan: &'static Plan) -> ! {
+    // SAFETY: this process has its own copy of the descriptor, and nothing here owns it.
+    unsafe { rustix::io::close(plan.keepers_end) };
+    let setup = set_up(plan);
+    if rustix::io::read(borrow(plan.gate), &mut [0]) != Ok(1) {
+        exit_now(125);
+    }
+    let (stage, error) = match setup {
+        Err(error) => (SETUP_FAILED, error),
+        Ok(()) => {
+            plan.signals.restore();
+            // SAFETY: both arrays end in null and are never freed, and `Image::new` saw a first
+            // argument. `execvp` searches the `PATH` in `environ`, which a keeper no longer reads.
+            unsafe {
+                environ = plan.environment.as_ptr();
+                libc::execvp(*plan.arguments.as_ptr(), plan.arguments.as_ptr());
+            }
+            (EXEC_FAILED, io::Error::last_os_error())
+        }
+    };
+    let _ = rustix::io::write(
+        borrow(plan.gate),
+        &[stage, error.raw_os_error().unwrap_or(libc::EIO) as u8],
+    );
+    exit_now(match (stage, error.kind()) {
+        (SETUP_FAILED, _) => 125,
+        (_, io::ErrorKind::NotFound) => 127,
+        _ => 126,
+    })
+}
+
+fn borrow(fd: RawFd) -> BorrowedFd<'static> {
+    // SAFETY: the root closes none of its plan's descriptors but the keeper's end.
+    unsafe { BorrowedFd::borrow_raw(fd) }
+}
+
+fn set_up(plan: &Plan) -> io::Result<()> {
+    if let Some(folder) = &plan.image.folder {
+        rustix::process::chdir(folder.as_c_str())?;
+    }
+    let Some([input, output, errors]) = plan.stdio.map(|descriptors| descriptors.map(borrow))
+    else {
+        return Ok(());
+    };
+    rustix::process::setsid()?;
+    if plan.takes_terminal {
+        rustix::process::ioctl_tiocsctty(input)?;
+    }
+    rustix::stdio::dup2_stdin(input)?;
+    rustix::stdio::dup2_stdout(output)?;
+    Ok(rustix::stdio::dup2_stderr(errors)?)
+}
