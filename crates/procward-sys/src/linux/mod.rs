@@ -7,6 +7,7 @@ pub mod machine;
 pub mod poll;
 pub mod procfs;
 pub mod signals;
+pub mod socket;
 pub mod spawn;
 pub mod table;
 pub mod terminal;
