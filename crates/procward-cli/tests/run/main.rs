@@ -1,0 +1,3 @@
+//! `procward run` and the library, against real processes.
+
+mod harness;

@@ -1,0 +1,225 @@
+//! What a test finds in its sandbox.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::{PermissionsExt, chown, symlink};
+use std::os::unix::process::parent_id;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::{env, fs};
+
+use serde_json::Value;
+
+use crate::cgroup::subgroups;
+use crate::launch::Launch;
+use crate::process::Process;
+use crate::stream::parse_json;
+use crate::wait::{wait_for, wait_until};
+
+const NOBODY: u32 = 65534;
+const PRIVATE_FOLDERS: [(&str, &str); 5] = [
+    ("PROCWARD_DIR", "run"),
+    ("XDG_STATE_HOME", "state"),
+    ("TMPDIR", "tmp"),
+    ("HOME", "home"),
+    ("PWD", "work"),
+];
+
+/// Makes the private folders, and returns the variables that name them.
+pub(crate) fn furnish(folder: &Path, binary: &Path) -> Vec<(&'static str, OsString)> {
+    let bin = folder.join("bin");
+    fs::create_dir_all(&bin).unwrap();
+    symlink(binary, bin.join("procward")).unwrap();
+    set_mode(folder, 0o755);
+    set_mode(&bin, 0o755);
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let path = env::join_paths([bin.clone()].into_iter().chain(env::split_paths(&inherited)));
+    let mut variables = vec![
+        ("PATH", path.unwrap()),
+        ("PROCWARD_BIN", bin.join("procward").into()),
+        ("TERM", "xterm-256color".into()),
+        ("LC_ALL", "C.UTF-8".into()),
+    ];
+    for (variable, name) in PRIVATE_FOLDERS {
+        fs::create_dir(folder.join(name)).unwrap();
+        set_mode(&folder.join(name), 0o700);
+        variables.push((variable, folder.join(name).into()));
+    }
+    variables
+}
+
+fn set_mode(path: &Path, mode: u32) {
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+}
+
+/// A test's sandbox. The test's own environment and working folder are the private ones too, so
+/// the library needs no setting up.
+pub struct World {
+    folder: PathBuf,
+    cgroup: Option<PathBuf>,
+    bystander: Arc<Process>,
+    /// The variables of the unprivileged user, in the world that [`Self::unprivileged`] returns.
+    nobody: Option<Vec<(&'static str, OsString)>>,
+}
+
+impl World {
+    pub(crate) fn new(folder: PathBuf, cgroup: Option<PathBuf>) -> Self {
+        // Signals that are blocked stay pending, where `/proc` shows them.
+        let bystander = Command::new("env").args(["--block-signal", "sleep", "600"]).start();
+        bystander.wait_name("sleep");
+        Self { folder, cgroup, bystander: Process::new(bystander.pid).into(), nobody: None }
+    }
+
+    /// A command with pipes for its input, output and errors. See [`Launch`].
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(&program);
+        if let Some(variables) = &self.nobody {
+            command = Command::new("setpriv");
+            command.args([format!("--reuid={NOBODY}"), format!("--regid={NOBODY}")]);
+            command.arg("--clear-groups").arg(program).envs(variables.iter().cloned());
+        }
+        command.current_dir(self.path(""));
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// `procward` with these arguments, split at spaces. Add others with [`Command::arg`].
+    pub fn procward(&self, words: &str) -> Command {
+        let mut command = self.command(self.binary());
+        command.args(words.split_whitespace());
+        command
+    }
+
+    /// A shell script.
+    pub fn sh(&self, script: &str) -> Command {
+        let mut command = self.command("sh");
+        command.args(["-c", script]);
+        command
+    }
+
+    /// The same sandbox as a user without privileges sees it: with folders of their own, and no
+    /// right to make a lease. It needs [`Need::Root`](crate::Need::Root); call it once.
+    pub fn unprivileged(&self) -> Self {
+        // The build folder may be closed to other users.
+        let (folder, binary) = (self.folder.join("nobody"), self.folder.join("procward"));
+        fs::copy(self.binary(), &binary).unwrap();
+        set_mode(&binary, 0o755);
+        let mut variables = furnish(&folder, &binary);
+        // One folder on `PATH` that cannot be searched would turn "not found" into "denied".
+        let path = format!("{}/bin:/usr/local/bin:/usr/bin:/bin", folder.display());
+        variables.push(("PATH", path.into()));
+        for (_, name) in PRIVATE_FOLDERS {
+            chown(folder.join(name), Some(NOBODY), Some(NOBODY)).expect("Need::Root");
+        }
+        let (cgroup, bystander) = (self.cgroup.clone(), self.bystander.clone());
+        Self { folder, cgroup, bystander, nobody: Some(variables) }
+    }
+
+    /// The `procward` binary.
+    pub fn binary(&self) -> PathBuf {
+        self.folder.join("bin/procward")
+    }
+
+    /// `PROCWARD_DIR`.
+    pub fn runtime_folder(&self) -> PathBuf {
+        self.folder.join("run")
+    }
+
+    /// `XDG_STATE_HOME`.
+    pub fn state_folder(&self) -> PathBuf {
+        self.folder.join("state")
+    }
+
+    /// A path in the working folder.
+    pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.folder.join("work").join(name)
+    }
+
+    /// Writes an executable file in the working folder.
+    pub fn write(&self, name: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        set_mode(&path, 0o755);
+        path
+    }
+
+    /// Waits until a file in the working folder has content, and returns that.
+    #[track_caller]
+    pub fn read(&self, name: impl AsRef<Path>) -> String {
+        let path = self.path(name);
+        let content = || fs::read_to_string(&path).ok().filter(|text| !text.is_empty());
+        wait_for(&path.to_string_lossy(), content)
+    }
+
+    /// The same, as JSON.
+    #[track_caller]
+    pub fn read_json(&self, name: impl AsRef<Path>) -> Value {
+        parse_json(self.read(name).as_bytes())
+    }
+
+    /// The test's cgroup. It needs [`Need::Cgroup`](crate::Need::Cgroup).
+    #[track_caller]
+    pub fn cgroup(&self) -> &Path {
+        self.cgroup.as_ref().expect("Need::Cgroup")
+    }
+
+    /// The groups directly below the test's cgroup.
+    pub fn leases(&self) -> Vec<PathBuf> {
+        self.cgroup.as_deref().map(subgroups).unwrap_or_default()
+    }
+
+    /// Makes the kernel refuse leases from now on.
+    pub fn forbid_leases(&self) {
+        if let Some(cgroup) = &self.cgroup {
+            fs::write(cgroup.join("cgroup.max.descendants"), "0").unwrap();
+        }
+    }
+
+    /// The process that no signal may reach.
+    pub fn bystander(&self) -> &Process {
+        &self.bystander
+    }
+
+    /// Every live process in the sandbox, but for its init, the test and the bystander.
+    pub fn processes(&self) -> Vec<Process> {
+        let mut all = Process::new(parent_id()).descendants();
+        all.retain(|process| ![std::process::id(), self.bystander.pid].contains(&process.pid));
+        all
+    }
+
+    /// Waits for a process that runs this program.
+    #[track_caller]
+    pub fn wait_process(&self, name: &str) -> Process {
+        wait_for(name, || self.processes().into_iter().find(|one| one.status("Name") == name))
+    }
+
+    /// Demands that no process is left, at this moment.
+    #[track_caller]
+    pub fn assert_empty(&self) {
+        let left = self.processes();
+        assert!(left.is_empty(), "processes are left: {left:?}");
+    }
+
+    /// Waits until no process is left.
+    #[track_caller]
+    pub fn wait_empty(&self) {
+        let mut seen = Vec::new();
+        wait_until("the last process to exit", || {
+            let left = self.processes();
+            let pids = Vec::from_iter(left.iter().map(|process| process.pid));
+            if std::mem::replace(&mut seen, pids) != seen {
+                println!("left: {left:?}");
+            }
+            left.is_empty()
+        });
+    }
+
+    pub(crate) fn assert_bystander_untouched(&self) {
+        assert!(self.bystander.is_alive(), "the bystander was killed");
+        assert!(!self.bystander.status("State").starts_with('T'), "the bystander was stopped");
+        for set in ["SigPnd", "ShdPnd"].map(|field| self.bystander.status(field)) {
+            assert_eq!(u128::from_str_radix(&set, 16), Ok(0), "the bystander got signals {set}");
+        }
+    }
+}
