@@ -46,6 +46,7 @@ fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
         Verb::Run(args) => Ok(run::run(store, args)),
         Verb::Control { fd } => Ok(run::control(store, fd)),
         Verb::Capture(args) => capture::capture(store, args),
+        Verb::Helper(args) => helper::helper(store, args),
         Verb::Ls(args) => inspect::ls(store, args),
         Verb::Tree(args) => inspect::tree(store, args),
         Verb::Who(args) => inspect::who(store, args),

@@ -21,6 +21,7 @@ mod command;
 mod error;
 #[doc(hidden)]
 pub mod fronts;
+pub mod helper;
 pub mod ops;
 mod record;
 mod run;

@@ -25,6 +25,8 @@ pub enum Verb {
     Run(run::RunArgs),
     /// Run a command and print one JSON result with its output
     Capture(capture::CaptureArgs),
+    /// Serve a stdio helper to the one client that claims it, and end it when that goes
+    Helper(helper::HelperArgs),
     /// List runs
     Ls(inspect::LsArgs),
     /// Show a run's processes

@@ -3,6 +3,7 @@
 pub mod adopt;
 pub mod capture;
 pub mod end;
+pub mod helper;
 pub mod inspect;
 pub mod plumbing;
 pub mod run;

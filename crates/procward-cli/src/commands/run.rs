@@ -65,7 +65,7 @@ fn remarks(report: &Report, root: Option<Pid>) -> Vec<String> {
 }
 
 /// Ends as the command did, unless there is something more important to tell.
-fn exit_like(ending: &Ending) -> u8 {
+pub fn exit_like(ending: &Ending) -> u8 {
     let is_clean = ending.report.as_ref().is_none_or(|report| report.cleanup.is_clean());
     match (
         ending.report.as_ref().map(|report| report.ended_by),

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Capture, CaptureOptions, Chunk, EndedBy, Error, Exit, OsText, Pids, Process, Report, RunId,
-    Spec,
+    Capture, CaptureOptions, Chunk, EndedBy, Error, Exit, HelperOptions, OsText, Pids, Process,
+    Report, RunId, Spec,
 };
 use crate::process::{Identity, Signal};
 
@@ -21,6 +21,8 @@ pub struct Opening {
     pub spec: Spec,
     /// Capture its output, instead of giving it the front's descriptors.
     pub capture: Option<CaptureOptions>,
+    /// Serve it as a helper instead.
+    pub helper: Option<HelperOptions>,
 }
 
 /// A request to a keeper.
@@ -37,6 +39,9 @@ pub enum Order {
     /// A Ctrl-C came after the root's exit.
     #[schemars(skip)]
     Interrupt,
+    /// This is the owner from now on. One that the keeper cannot name is left to the front.
+    #[schemars(skip)]
+    Own(Option<Identity>),
 }
 
 /// News of a run. Readers skip the lines that they do not know.

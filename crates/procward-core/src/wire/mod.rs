@@ -5,6 +5,7 @@
 mod capture;
 mod control;
 mod error;
+mod helper;
 mod id;
 mod listing;
 mod record;
@@ -15,6 +16,7 @@ mod text;
 pub use capture::{Action, Capture, CaptureOptions, Chunk, Output, Size, Step, Stream};
 pub use control::{CONTROL_VERSION, Notice, Opening, Order, Outcome, Usage};
 pub use error::{Error, ErrorKind};
+pub use helper::HelperOptions;
 pub use id::{InvalidRunId, RunId};
 pub use listing::{
     Activity, ActivityVerdict, Entry, Holder, Pids, Role, Row, Standing, State, Tree,

@@ -43,7 +43,7 @@ impl Command {
     }
 
     async fn start_async(&mut self, capture: Option<CaptureOptions>) -> Result<AsyncChild> {
-        let (command, link) = self.front(capture)?;
+        let (command, link) = self.front(capture, None)?;
         let readiness = register(&link).context("watch a socket")?;
         let mut command = tokio::process::Command::from(command);
         let mut front = command.spawn().map_err(|cause| cannot_spawn(command.as_std(), &cause))?;

@@ -13,12 +13,14 @@ use std::time::Duration;
 
 use procward_core::process::Pid;
 use procward_core::wire::{
-    CONTROL_VERSION, Capture, CaptureOptions, Leftovers, Millis, Opening, OsText, Owner, Spec,
-    TermScope,
+    CONTROL_VERSION, Capture, CaptureOptions, HelperOptions, Leftovers, Millis, Opening, OsText,
+    Owner, Spec, TermScope,
 };
 use procward_sys::{descriptors, this_process};
 
 use crate::error::{Context, Result};
+use crate::helper::Helper;
+use crate::record::Store;
 #[cfg(feature = "tokio")]
 pub use async_child::AsyncChild;
 pub use child::Child;
@@ -204,7 +206,7 @@ impl Command {
 
     /// Starts the run, and returns once the command has been executed.
     pub fn spawn(&mut self) -> Result<Child> {
-        self.start(None)
+        self.start(None, None)
     }
 
     /// Runs the command to its end and returns the report.
@@ -214,18 +216,33 @@ impl Command {
 
     /// Runs the command to its end and returns its output, within the bounds of `options`.
     pub fn capture(&mut self, options: CaptureOptions) -> Result<Capture> {
-        self.start(Some(options))?.wait_for_capture()
+        self.start(Some(options), None)?.wait_for_capture()
     }
 
-    pub(crate) fn start(&mut self, capture: Option<CaptureOptions>) -> Result<Child> {
-        let (mut front, link) = self.front(capture)?;
+    /// Starts the command as a [helper](crate::helper) and claims it for this process. Its
+    /// standard input and output are the returned connection, and its errors go to a log.
+    pub fn spawn_helper(&mut self) -> Result<Helper> {
+        let store = self.runtime.as_ref().map_or_else(Store::from_env, Store::at);
+        Helper::launch(&store, |options| self.start(None, Some(options)))
+    }
+
+    pub(crate) fn start(
+        &mut self,
+        capture: Option<CaptureOptions>,
+        helper: Option<HelperOptions>,
+    ) -> Result<Child> {
+        let (mut front, link) = self.front(capture, helper)?;
         let process = front.spawn().map_err(|cause| cannot_spawn(&front, &cause))?;
         // It holds the other end of the link, which must close if the front dies.
         drop(front);
         Child::attend(process, link)
     }
 
-    fn front(&mut self, capture: Option<CaptureOptions>) -> Result<(process::Command, Link)> {
+    fn front(
+        &mut self,
+        capture: Option<CaptureOptions>,
+        helper: Option<HelperOptions>,
+    ) -> Result<(process::Command, Link)> {
         let mut front = process::Command::new(self.binary.clone().unwrap_or_else(default_binary));
         let (ours, theirs) = UnixStream::pair().context("make a socket")?;
         let fd = descriptors::pass(&mut front, theirs.into()).context("pass a socket")?;
@@ -240,7 +257,7 @@ impl Command {
             spec.policy.owner = Owner::Pid(this_process::pid());
         }
         spec.tags.scope = spec.tags.scope.or_else(crate::scope_from_env);
-        Ok((front, Link::open(ours, &Opening { version: CONTROL_VERSION, spec, capture })?))
+        Ok((front, Link::open(ours, &Opening { version: CONTROL_VERSION, spec, capture, helper })?))
     }
 }
 

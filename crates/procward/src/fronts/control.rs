@@ -21,12 +21,21 @@ pub fn serve_control(store: &Store, fd: RawFd) -> Result<Ending> {
     let mut for_failure = Channel::new(socket.try_clone().context("use the control descriptor")?);
     let mut control = Channel::new(socket);
     let served =
-        read_opening(&mut control).and_then(|Opening { spec, capture, .. }| match capture {
-            Some(options) => {
-                serve_capture(store, &spec, &options, control).map(|()| Ending::default())
+        read_opening(&mut control).and_then(|Opening { spec, capture, helper, .. }| {
+            match (capture, helper) {
+                (Some(_), Some(_)) => {
+                    Err(ErrorKind::Invalid.because("a helper cannot be captured"))
+                }
+                (Some(options), None) => {
+                    serve_capture(store, &spec, &options, control).map(|()| Ending::default())
+                }
+                (None, Some(options)) => {
+                    crate::helper::serve(store, &spec, &options, Some(control), |_| {})
+                        .map(|served| served.ending)
+                }
+                (None, None) => wrapper::start(store, &spec, Some(control))
+                    .map(|front| wrapper::stand_in(front, Stderr::Release, |_| {})),
             }
-            None => wrapper::start(store, &spec, Some(control))
-                .map(|front| wrapper::stand_in(front, Stderr::Release, |_| {})),
         });
     Ok(served.unwrap_or_else(|error| {
         for_failure.send(&Notice::Failed(error.clone()));

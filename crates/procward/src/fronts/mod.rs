@@ -9,8 +9,10 @@ mod wrapper;
 pub use control::serve_control;
 pub use wrapper::{Ending, wrap};
 
+use std::path::PathBuf;
+
 use procward_core::process::Pid;
-use procward_core::wire::{Capture, CaptureOptions, Notice, RunId, Spec};
+use procward_core::wire::{Capture, CaptureOptions, HelperOptions, Notice, RunId, Spec};
 
 use crate::capture::Capturer;
 use crate::error::Result;
@@ -27,6 +29,27 @@ pub fn capture(
 ) -> Result<Capture> {
     let mut capturer = Capturer::start(store, spec, options, reserve_name(store, &spec.tags)?)?;
     capturer.finish(&mut None, &mut |_, notice| tell(notice))
+}
+
+/// How a helper ended.
+#[derive(Debug)]
+pub struct HelperEnding {
+    /// What any wrapped command leaves.
+    pub ending: Ending,
+    /// Whether the time to claim it ran out.
+    pub was_unclaimed: bool,
+    /// Its standard error, if it wrote any.
+    pub log: Option<PathBuf>,
+}
+
+/// Serves a command to the one client that claims it.
+pub fn helper(
+    store: &Store,
+    spec: &Spec,
+    options: &HelperOptions,
+    warn: impl Fn(&str),
+) -> Result<HelperEnding> {
+    crate::helper::serve(store, spec, options, None, warn)
 }
 
 /// Makes a running tree a run.

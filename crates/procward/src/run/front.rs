@@ -15,7 +15,7 @@ use procward_sys::spawn::Stdio;
 use procward_sys::table::System;
 
 use super::keeper::{self, Charge};
-use super::{Custody, prepare};
+use super::{Custody, Publications, prepare};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
 use crate::record::{Lock, Store};
@@ -44,6 +44,7 @@ pub struct Setting {
 pub struct Front {
     store: Store,
     pub record: Record,
+    pub published: Publications,
     me: Identity,
     /// Whether everything below this process belongs to the run.
     is_pure: bool,
@@ -60,6 +61,17 @@ impl Front {
     /// Forks the keeper, which starts the command. `own` is what only the front may hold, such as
     /// its ends of the command's pipes; it is dropped in the keeper and handed back here.
     pub fn start<T>(store: &Store, spec: &Spec, setting: Setting, own: T) -> Result<(Self, T)> {
+        Self::start_publishing(store, spec, setting, |_| Ok(own))
+    }
+
+    /// The same for a run with files of its own. `publish` makes them, and `own`, once no signal
+    /// but KILL can cut the start short.
+    pub fn start_publishing<T>(
+        store: &Store,
+        spec: &Spec,
+        setting: Setting,
+        publish: impl FnOnce(&mut Publications) -> Result<T>,
+    ) -> Result<(Self, T)> {
         let Setting { manner, stdio, name_lock, control } = setting;
         let (machine, table) = (prepare::identify()?, System::default());
         let me = prepare::this_process(&table)?;
@@ -67,6 +79,8 @@ impl Front {
         let prepared = prepare::prepare(spec, kind, machine, &me)?;
         let image = prepare::image(spec, &prepared.record)?;
         let inbox = Inbox::of_everything().context("receive signals")?;
+        let mut published = Publications::default();
+        let own = publish(&mut published)?;
         let is_pure = me.identity.pid != Pid::INIT && children::brood() == Brood::None;
         children::adopt_orphans().context("become a subreaper")?;
         let (ours, keepers) = UnixStream::pair().context("make a socket")?;
@@ -76,13 +90,14 @@ impl Front {
                 if manner == Manner::Host { Inheritance::FRESH } else { inbox.inheritance };
             let charge =
                 Charge { policy: &spec.policy, manner, prepared, image, stdio, signals, name_lock };
-            keeper::run(store, charge, &me, inbox, Channel::new(keepers), control)
+            keeper::run(store, charge, &me, inbox, Channel::new(keepers), control, published)
         };
         let mut channel = Channel::new(ours);
         channel.send(&make_lease(&prepared.record, keeper));
         let front = Self {
             store: store.clone(),
             record: prepared.record,
+            published,
             me: me.identity,
             is_pure,
             keeper,

@@ -5,6 +5,7 @@ mod custody;
 mod front;
 mod keeper;
 mod prepare;
+mod publications;
 mod recover;
 mod watcher;
 
@@ -12,5 +13,6 @@ pub use conclude::remove_stale_leases;
 pub use custody::Custody;
 pub use front::{Front, Manner, Setting};
 pub use prepare::{check_tags, identify, this_process};
+pub use publications::Publications;
 pub use recover::{RequestedStop, recover, state_of};
 pub use watcher::adopt;

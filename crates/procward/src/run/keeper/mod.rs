@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use procward_core::Moment;
 use procward_core::lifetime::{Action, Event, Lifetime};
-use procward_core::process::{Pinned, Signal};
+use procward_core::process::{Identity, Miss, Pinned, Signal};
 use procward_core::wire::{EndedBy, Exit, Notice, Order};
 use procward_sys::children::{self, Brood, Change};
 use procward_sys::handle::Handle;
@@ -19,7 +19,7 @@ use procward_sys::spawn::Gate;
 use procward_sys::table::System;
 use procward_sys::this_process::exit_now;
 
-use super::Custody;
+use super::{Custody, Publications};
 use crate::channel::Channel;
 use crate::record::Store;
 use job::Job;
@@ -71,10 +71,11 @@ pub fn run(
     inbox: Inbox,
     channel: Channel,
     control: Option<Channel>,
+    published: Publications,
 ) -> ! {
     let mut listeners = Listeners { front: channel, control };
     match launch::launch(store, charge, front, &mut listeners) {
-        Ok(launched) => Keeper::new(launched, listeners, inbox).keep(),
+        Ok(launched) => Keeper::new(launched, listeners, inbox).keep(published),
         Err(error) => listeners.bid_farewell(&Notice::Failed(error)),
     }
 }
@@ -115,7 +116,7 @@ impl Keeper {
         }
     }
 
-    fn keep(mut self) -> ! {
+    fn keep(mut self, published: Publications) -> ! {
         let brood = loop {
             for wake in self.wait() {
                 self.attend(wake);
@@ -129,6 +130,7 @@ impl Keeper {
                 break self.reap().0;
             }
         };
+        drop(published);
         let (outcome, written) = self.custody.conclude(brood);
         if let Err(error) = written {
             self.listeners.tell(&Notice::Warning(error.message));
@@ -165,6 +167,8 @@ impl Keeper {
                     self.obey(order);
                 }
             }
+            // An order of this same turn may have named another owner.
+            Wake::Owner if self.owner.as_ref().is_none_or(|it| it.check_alive().is_ok()) => {}
             Wake::Owner => {
                 self.owner = None;
                 self.apply(Event::End(EndedBy::OwnerLost));
@@ -190,6 +194,18 @@ impl Keeper {
             Order::Interrupt => self.apply(Event::Interrupt),
             Order::Signal(signal) => self.job.relay(signal, &mut self.custody),
             Order::FromTerminal(signal) => self.job.relay_from_terminal(signal, &mut self.custody),
+            Order::Own(owner) => self.change_owner(owner),
+        }
+    }
+
+    fn change_owner(&mut self, owner: Option<Identity>) {
+        let table = System::default();
+        let found = owner.ok_or(Miss::Unavailable).and_then(|owner| Pinned::find(&table, &owner));
+        self.owner = found.as_ref().ok().and_then(|owner| owner.handle().try_clone().ok());
+        self.custody.record.owner = owner;
+        let _ = self.custody.store.save(&self.custody.record);
+        if matches!(found, Err(Miss::Gone)) {
+            self.apply(Event::End(EndedBy::OwnerLost));
         }
     }
 

@@ -1,0 +1,89 @@
+//! `helper`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use procward::fronts::{self, HelperEnding};
+use procward::helper::HelperOptions;
+use procward::wire::{Millis, OsText};
+use procward::{EndedBy, ErrorKind, Result, Store};
+
+use super::run::exit_like;
+use crate::args::{RunOptions, values};
+use crate::print::{self, say};
+use crate::status;
+
+#[derive(Args)]
+#[command(
+    mut_arg("owner", |arg| arg.help("Until the claim, end the helper when this process dies")),
+    mut_arg("no_owner", |arg| arg.hide(true)),
+    mut_arg("leftovers", |arg| arg.help("When the command exits: stop what it left, or wait for that [default: stop]").hide_possible_values(true))
+)]
+pub struct HelperArgs {
+    /// Make this socket, private to the user
+    #[arg(long, value_name = "PATH")]
+    socket: PathBuf,
+    /// Make this file, with the token that a client needs
+    #[arg(long, value_name = "FILE")]
+    token_file: PathBuf,
+    /// End the helper if nobody has claimed it after this long [default: 30s]
+    #[arg(long, value_name = "D", value_parser = claim_limit, allow_hyphen_values = true)]
+    claim_within: Option<Millis>,
+    /// Admit only a client that executes this file
+    #[arg(long, value_name = "PATH", value_parser = values::text())]
+    peer_exe: Option<OsText>,
+    #[command(flatten)]
+    options: RunOptions,
+    /// Say nothing but errors
+    #[arg(long, short)]
+    quiet: bool,
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_parser = values::text())]
+    command: Vec<OsText>,
+}
+
+fn claim_limit(text: &str) -> Result<Millis, String> {
+    let limit = values::duration(text)?;
+    if limit.0.is_zero() { Err("it must be above zero".into()) } else { Ok(limit) }
+}
+
+pub fn helper(store: &Store, args: HelperArgs) -> Result<u8> {
+    let mut options = HelperOptions::new(args.socket, args.token_file);
+    options.claim_within = args.claim_within.unwrap_or(options.claim_within);
+    options.peer_exe = args.peer_exe;
+    let spec = args.options.with(args.command);
+    let served = match fronts::helper(store, &spec, &options, |warning| say(warning)) {
+        Ok(served) => served,
+        Err(error) if matches!(error.kind, ErrorKind::Invalid | ErrorKind::Refused) => {
+            return Err(error);
+        }
+        Err(error) => return Ok(status::fail_to_run(&error)),
+    };
+    if let Some(error) = &served.ending.failure {
+        return Ok(status::fail_to_run(error));
+    }
+    let remarks = remarks(&served, args.quiet);
+    if !remarks.is_empty() {
+        say(remarks.join("; "));
+    }
+    Ok(exit_like(&served.ending))
+}
+
+fn remarks(HelperEnding { ending, was_unclaimed, log }: &HelperEnding, quiet: bool) -> Vec<String> {
+    let Some(report) = &ending.report else { return Vec::new() };
+    if quiet {
+        return print::obstacles(&report.cleanup).into_iter().collect();
+    }
+    let cause = match report.ended_by {
+        EndedBy::Timeout if *was_unclaimed => Some("nobody claimed the helper in time"),
+        EndedBy::Timeout => Some("the helper timed out"),
+        EndedBy::OwnerLost => Some("the helper was ended because its owner is gone"),
+        EndedBy::Eof => Some("the helper was ended because its owner closed the connection"),
+        EndedBy::GuardLost => Some("the helper was ended because its keeper died"),
+        EndedBy::Exit | EndedBy::Stop | EndedBy::IdleTimeout => None,
+    };
+    let log = log.as_ref().filter(|_| ending.exit.code != Some(0));
+    let log = log.map(|path| format!("its standard error is in {}", path.display()));
+    let cleanup = print::cleanup(&report.cleanup, ending.root);
+    cause.map(String::from).into_iter().chain(cleanup).chain(log).collect()
+}

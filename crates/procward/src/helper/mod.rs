@@ -1,0 +1,20 @@
+//! Helpers: stdio programs that serve one authenticated owner and cannot outlive it.
+//!
+//! An owner starts and claims one with [`Command::spawn_helper`](crate::Command::spawn_helper), or
+//! takes one that somebody else started with [`claim`]. A helper written in Rust puts itself behind
+//! the same guards with [`gate`].
+
+mod client;
+mod door;
+mod front;
+mod gate;
+mod log;
+mod relay;
+
+pub use client::{Helper, claim};
+pub(crate) use front::serve;
+pub use gate::gate;
+pub use procward_core::wire::HelperOptions;
+
+/// What the owner reads once it has sent the token and a newline.
+const WELCOME: &[u8; 3] = b"ok\n";

@@ -1,0 +1,27 @@
+//! Files that stand for a run, such as its socket, and go when it does.
+
+use std::path::Path;
+
+use procward_sys::socket::Published;
+
+/// Front and keeper both hold these, so that either removes them when the other is killed.
+#[derive(Debug, Default)]
+pub struct Publications(Vec<Published>);
+
+impl Publications {
+    /// The path must be absolute, since the keeper leaves the caller's folder.
+    pub fn add(&mut self, file: Published) {
+        self.0.push(file);
+    }
+
+    /// Removes one file before the run is over.
+    pub fn withdraw(&self, path: &Path) {
+        self.0.iter().filter(|file| file.path() == path).for_each(Published::withdraw);
+    }
+}
+
+impl Drop for Publications {
+    fn drop(&mut self) {
+        self.0.iter().for_each(Published::withdraw);
+    }
+}
