@@ -117,6 +117,8 @@ impl Keeper {
     }
 
     fn keep(mut self, published: Publications) -> ! {
+        // Orders that were read together with the lease or the opening would wake no poll.
+        self.attend(Wake::Order);
         let brood = loop {
             for wake in self.wait() {
                 self.attend(wake);
