@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::process::{Identity, Member, Miss, Pid, Pinned, ProcessTable, Spare};
+use crate::process::{Identity, Member, Miss, Pid, Pinned, ProcessTable, Sighting, Spare};
 use crate::wire::{Discovery, Process, Reason, Unresolved};
 
 /// The most processes that one walk visits, so that a fork bomb cannot put off its own end.
@@ -44,6 +44,8 @@ impl<T: ProcessTable> Census<T> {
 pub struct Family {
     /// Remembered, so that a spared process's child stays spared once it is orphaned.
     spared: BTreeSet<Identity>,
+    /// Those of the last listing. Their orphans had moved before this one began.
+    zombies: BTreeSet<Identity>,
 }
 
 /// A process whose children are being visited.
@@ -75,6 +77,18 @@ impl Family {
         root: Option<&Identity>,
         spare: Spare<'_>,
     ) -> Census<T> {
+        let census = self.walk(table, guard, root, spare);
+        let may_be_clear = census.members.is_empty() && census.discovery == Discovery::Raced;
+        if may_be_clear { self.walk(table, guard, root, spare) } else { census }
+    }
+
+    fn walk<T: ProcessTable>(
+        &mut self,
+        table: &T,
+        guard: &Identity,
+        root: Option<&Identity>,
+        spare: Spare<'_>,
+    ) -> Census<T> {
         let mut census = Census::empty();
         let mut path = Vec::new();
         table.begin_listing();
@@ -82,6 +96,7 @@ impl Family {
             Ok(pinned) => descend(&mut path, pinned, Role::Guard, &mut census),
             Err(_) => census.discovery = Discovery::Raced,
         }
+        let (old_spared, old_zombies) = (self.spared.clone(), std::mem::take(&mut self.zombies));
         let mut budget = WALK_BUDGET;
         while let Some(branch) = path.last_mut() {
             let Some(pid) = branch.children.next() else {
@@ -93,7 +108,18 @@ impl Family {
                 break;
             }
             budget -= 1;
-            let child = match pin_child(table, &branch.pinned, pid) {
+            let sighted = match Sighting::of(table, pid) {
+                Sighting::Alive(child) => check_link(&branch.pinned, child),
+                Sighting::Zombie(identity) => {
+                    self.zombies.insert(identity);
+                    if old_zombies.contains(&identity) {
+                        continue;
+                    }
+                    Err(Miss::Gone)
+                }
+                Sighting::Missed(miss) => Err(miss),
+            };
+            let child = match sighted {
                 Ok(child) => child,
                 Err(_) if branch.role == Role::Spared => continue,
                 Err(Miss::Gone) => {
@@ -110,6 +136,10 @@ impl Family {
                 || table.is_service(&child.identity)
                 || (root != Some(&child.identity) && spare.matches(&child));
             let role = if is_spared {
+                // A new one may have the PID of a listed member that has left orphans.
+                if branch.role != Role::Spared && !old_spared.contains(&child.identity) {
+                    census.discovery = Discovery::Raced;
+                }
                 self.spared.insert(child.identity);
                 census.spared.push(child.describe());
                 Role::Spared
@@ -128,12 +158,10 @@ impl Family {
 }
 
 /// A parent link is proof only if the parent still held its PID after the link was read.
-fn pin_child<'t, T: ProcessTable>(
-    table: &'t T,
+fn check_link<'t, T: ProcessTable>(
     parent: &Pinned<'t, T>,
-    pid: Pid,
+    child: Pinned<'t, T>,
 ) -> Result<Pinned<'t, T>, Miss> {
-    let child = Pinned::new(table, pid)?;
     if child.status.parent != Some(parent.identity.pid) {
         return Err(Miss::Gone);
     }

@@ -48,6 +48,8 @@ pub struct Teardown {
     /// Whether a listing of the whole run has had its TERM.
     announced: bool,
     pause: Duration,
+    /// When the first KILL went out, which is later than planned if the caller was suspended.
+    killed_at: Option<Moment>,
     helpless_since: Option<Moment>,
     fates: BTreeMap<Identity, Fate>,
 }
@@ -56,6 +58,16 @@ struct Fate {
     first_seen: Process,
     sent: Option<Signal>,
     denied: bool,
+}
+
+impl Fate {
+    /// Returns whether the signal arrived.
+    fn send<T: ProcessTable>(&mut self, table: &T, member: &Member<T>, signal: Signal) -> bool {
+        let result = member.signal(table, &[signal]);
+        self.denied = result == Err(Miss::Unavailable);
+        self.sent = result.ok().map(|()| signal).or(self.sent);
+        result.is_ok()
+    }
 }
 
 impl Teardown {
@@ -68,6 +80,7 @@ impl Teardown {
             drained_by: plan.drained_by,
             announced: false,
             pause: FIRST_PAUSE,
+            killed_at: None,
             helpless_since: None,
             fates: BTreeMap::new(),
         }
@@ -98,6 +111,7 @@ impl Teardown {
             self.fates.entry(member.identity()).or_insert_with(fate);
         }
         if self.is_killing(now) {
+            self.killed_at.get_or_insert(now);
             self.kill(table, census);
         } else if now >= self.term_at {
             self.terminate(table, census, now);
@@ -118,10 +132,8 @@ impl Teardown {
         due.sort_by_key(|member| Reverse(member.depth));
         for member in due {
             let Some(fate) = self.fates.get_mut(&member.identity()) else { continue };
-            if fate.sent.is_none() {
-                let result = member.signal(table, &[Signal::Term, Signal::Cont]);
-                fate.denied = result == Err(Miss::Unavailable);
-                fate.sent = (!fate.denied).then_some(Signal::Term);
+            if fate.sent.is_none() && fate.send(table, member, Signal::Term) {
+                let _ = member.signal(table, &[Signal::Cont]);
             }
         }
     }
@@ -134,16 +146,14 @@ impl Teardown {
         !member.delegated && (is_orphan || !is_newborn)
     }
 
-    /// Parents first, so that none can replace a killed child.
+    /// Parents first, so that none can replace a killed child. KILL is repeated, because without
+    /// inodes a newborn can have the identity of a process that was killed already.
     fn kill<T: ProcessTable>(&mut self, table: &T, census: &Census<T>) {
         for member in &census.members {
             let Some(fate) = self.fates.get_mut(&member.identity()) else { continue };
-            if fate.sent != Some(Signal::Kill) {
+            let is_first = fate.sent != Some(Signal::Kill);
+            if fate.send(table, member, Signal::Kill) && is_first {
                 self.pause = FIRST_PAUSE;
-                fate.denied = member.signal(table, &[Signal::Kill]) == Err(Miss::Unavailable);
-                if !fate.denied {
-                    fate.sent = Some(Signal::Kill);
-                }
             }
         }
     }
@@ -151,18 +161,20 @@ impl Teardown {
     fn plan_next_look<T: ProcessTable>(&mut self, census: &Census<T>, now: Moment) -> Progress {
         let killing = self.is_killing(now);
         let beyond_reach = |member: &Member<T>| killing && self.was_denied(member);
-        let is_helpless = census.discovery != Discovery::Exhausted
-            && !(census.members.is_empty() && census.unresolved.is_empty())
+        let is_helpless = !(census.members.is_empty() && census.unresolved.is_empty())
             && census.members.iter().all(beyond_reach);
         self.helpless_since = is_helpless.then(|| self.helpless_since.unwrap_or(now));
-        if now >= self.kill_at + KILL_PATIENCE
-            || self.helpless_since.is_some_and(|since| now >= since + DOUBT_PATIENCE)
+        let is_past =
+            |since: Option<Moment>, patience| since.is_some_and(|at| now >= at + patience);
+        let has_seen_all = census.discovery != Discovery::Exhausted;
+        if is_past(self.killed_at, KILL_PATIENCE)
+            || (has_seen_all && is_past(self.helpless_since, DOUBT_PATIENCE))
         {
             return Progress::Over;
         }
         // A process that forks and exits in a loop is caught only by looking again at once.
         let is_chase = census.discovery == Discovery::Raced && killing && !is_helpless;
-        if is_chase || census.discovery == Discovery::Exhausted {
+        if is_chase || !has_seen_all {
             return Progress::LookAgain(now);
         }
         let members = u32::try_from(census.members.len()).unwrap_or(u32::MAX);

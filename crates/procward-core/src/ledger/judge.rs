@@ -1,8 +1,8 @@
 //! The rules of evidence: what one pinned process is to the run.
 
 use super::Ledger;
-use crate::process::{Member, Miss, Pid, Pinned, ProcessTable, Spare};
-use crate::wire::{Mark, Reason};
+use crate::process::{Identity, Member, Miss, Pid, Pinned, ProcessTable, Spare};
+use crate::wire::{Mark, Reason, RunId};
 
 pub(super) enum Judgement {
     Member,
@@ -32,11 +32,54 @@ impl<T: ProcessTable> Ledger<T> {
             let was_spared = self.record.notes.spared.contains(&identity);
             return Ok(if was_spared { Judgement::Spared } else { judgement });
         }
-        let is_spared = table.is_service(&identity)
-            || self.record.notes.spared.contains(&identity)
-            || process.status.parent.is_some_and(|parent| self.spared.contains_key(&parent))
-            || (self.record.root != Some(identity) && Spare(&self.record.spare).matches(process));
+        // Somebody else's exit must not read as this process's.
+        let is_spared = self.is_spared(table, process)
+            || self.is_below_spared(table, process).map_err(|_| Miss::Unavailable)?;
         Ok(if is_spared { Judgement::Spared } else { judgement })
+    }
+
+    fn is_spared(&self, table: &T, process: &Pinned<'_, T>) -> bool {
+        let identity = process.identity;
+        table.is_service(&identity)
+            || self.record.notes.spared.contains(&identity)
+            || (self.record.root != Some(identity) && Spare(&self.record.spare).matches(process))
+    }
+
+    /// Climbs to a member or an ancestor of the run. An unreadable process on the way protects.
+    fn is_below_spared(&self, table: &T, process: &Pinned<'_, T>) -> Result<bool, Miss> {
+        if self.record.spare.is_empty() && self.record.notes.spared.is_empty() {
+            return Ok(false);
+        }
+        let mut climbed = None;
+        loop {
+            let child = climbed.as_ref().unwrap_or(process);
+            let Some(pid) = child.status.parent.filter(|pid| *pid != Pid::INIT) else {
+                return Ok(false);
+            };
+            let is_listed = self.record.ancestors.contains(&pid);
+            let parent = match Pinned::new(table, pid) {
+                Err(Miss::Unavailable) if is_listed && table.is_same_user(pid) == Some(false) => {
+                    return Ok(false);
+                }
+                parent => parent?,
+            };
+            if child.read(T::status)?.parent != Some(pid) {
+                return Err(Miss::Gone);
+            }
+            if self.is_ancestor(&parent.identity) || self.living_parent(table, child).is_some() {
+                return Ok(false);
+            }
+            if self.is_spared(table, &parent) {
+                return Ok(true);
+            }
+            climbed = Some(parent);
+        }
+    }
+
+    /// A process younger than the run has only reused an ancestor's PID.
+    pub(super) fn is_ancestor(&self, identity: &Identity) -> bool {
+        self.record.ancestors.contains(&identity.pid)
+            && identity.started_ms <= self.record.keeper.started_ms
     }
 
     fn judge_ownership(&self, table: &T, process: &Pinned<'_, T>) -> Result<Judgement, Miss> {
@@ -73,9 +116,11 @@ impl<T: ProcessTable> Ledger<T> {
             Testimony::Unreadable => Reason::EnvironmentUnreadable,
             Testimony::Missing | Testimony::Ours => Reason::TokenMissing,
         };
-        // Where only circumstance ties a process to us, another run's token explains it.
-        let is_candidate = was_doubted
-            || (testimony != Testimony::Foreign && self.fits_circumstances(table, process)?);
+        // Where only circumstance ties a process to us, another run's token or title explains it.
+        let is_explained = testimony == Testimony::Foreign
+            || RunId::from_keeper_name(&process.status.command).is_some();
+        let is_candidate =
+            was_doubted || (!is_explained && self.fits_circumstances(table, process)?);
         Ok(if is_candidate { Judgement::Candidate(reason) } else { Judgement::Stranger })
     }
 
@@ -115,7 +160,7 @@ impl<T: ProcessTable> Ledger<T> {
             group.is_some() && group == self.observer.group && group != self.record.group;
         Ok(self.record.lease.is_none()
             && process.identity.started_after(&self.record.keeper)
-            && !self.observer.line.contains(&process.identity.pid)
+            && !self.observer.has_in_line(&process.identity)
             && !is_our_pipeline
             && self.is_tied(table, process)
             && process.read(T::is_same_user)?
@@ -124,11 +169,14 @@ impl<T: ProcessTable> Ledger<T> {
 
     fn is_tied(&self, table: &T, process: &Pinned<'_, T>) -> bool {
         let status = &process.status;
+        // A PID is not given out again while a group or a session has it.
+        let is_reused =
+            |old: Identity| Pinned::new(table, old.pid).is_ok_and(|new| new.identity != old);
         let is_involved = |pid: Option<Pid>| {
             pid.is_some_and(|pid| {
                 self.members.contains_key(&pid)
                     || self.doubts.contains_key(&pid)
-                    || self.record.root.is_some_and(|root| root.pid == pid)
+                    || self.record.root.is_some_and(|root| root.pid == pid && !is_reused(root))
             })
         };
         if [status.parent, status.group, status.session].into_iter().any(is_involved) {
@@ -144,7 +192,7 @@ impl<T: ProcessTable> Ledger<T> {
         // No ancestor shows whether it is a subreaper. Until an orphan gives that away, the
         // children that one would start itself, in its session or on a terminal, are its own.
         reapers.is_empty()
-            && self.record.ancestors.contains(&parent)
+            && self.is_ancestor(&ancestor.identity)
             && status.session != ancestor.status.session
             && !status.has_terminal
     }

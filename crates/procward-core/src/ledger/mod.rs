@@ -36,6 +36,14 @@ pub struct Observer {
     pub line: Vec<Pid>,
     /// Its process group: the other commands of its pipeline.
     pub group: Option<Pid>,
+    /// When it started. A younger process has only reused the PID of one of its ancestors.
+    pub started_ms: u64,
+}
+
+impl Observer {
+    fn has_in_line(&self, identity: &Identity) -> bool {
+        self.line.contains(&identity.pid) && identity.started_ms <= self.started_ms
+    }
 }
 
 /// The evidence about one run.
@@ -59,7 +67,21 @@ struct Pass {
     deferred: BTreeSet<Pid>,
     /// Strangers, zombies and the spared.
     outsiders: BTreeSet<Identity>,
+    /// Those that the lease or a member nominated.
+    vouched: BTreeSet<Pid>,
     raced: bool,
+}
+
+impl Pass {
+    fn nominate(&mut self, list: Option<Vec<Pid>>) {
+        self.raced |= list.is_none();
+        self.queue.extend(list.unwrap_or_default());
+    }
+
+    fn vouch_for(&mut self, list: Option<Vec<Pid>>) {
+        self.vouched.extend(list.iter().flatten());
+        self.nominate(list);
+    }
 }
 
 impl<T: ProcessTable> Ledger<T> {
@@ -106,7 +128,7 @@ impl<T: ProcessTable> Ledger<T> {
     /// Goes on to the end of the pass, if the budget allows.
     fn work(&mut self, table: &T, budget: &mut usize) -> Discovery {
         if self.pass.queue.is_empty() {
-            self.nominate(table);
+            self.begin_pass(table);
         }
         while let Some(pid) = self.pass.queue.pop_front() {
             if self.pass.examined.contains(&pid) {
@@ -125,27 +147,25 @@ impl<T: ProcessTable> Ledger<T> {
         if nothing_new && !pass.raced { Discovery::Finished } else { Discovery::Raced }
     }
 
-    fn nominate(&mut self, table: &T) {
+    fn begin_pass(&mut self, table: &T) {
         table.begin_listing();
-        let Record { notes, lease, ancestors, .. } = &self.record;
+        let notes = &self.record.notes;
         let noted = notes.members.iter().chain(&notes.candidates).chain(&notes.spared);
-        self.pass
-            .queue
-            .extend(noted.map(|identity| identity.pid).chain(self.doubts.keys().copied()));
-        let mut lists =
-            Vec::from_iter(lease.as_ref().map(|at| table.lease_processes(at.as_path())));
-        // Orphans only move up, so they cannot dodge a scan that starts at the nearest ancestor.
-        for &ancestor in ancestors {
-            match Pinned::new(table, ancestor).and_then(|pinned| pinned.children()) {
-                Ok(children) => lists.push(Some(children)),
-                Err(Miss::Gone) => {}
-                // A hidden ancestor still has visible children.
-                Err(Miss::Unavailable) => lists.push(table.children(ancestor, u32::MAX)),
-            }
+        let known = noted.map(|identity| identity.pid).chain(self.doubts.keys().copied());
+        self.pass.queue.extend(known);
+        if let Some(lease) = &self.record.lease {
+            self.pass.vouch_for(table.lease_processes(lease.as_path()));
         }
-        for list in lists {
-            self.pass.raced |= list.is_none();
-            self.pass.queue.extend(list.unwrap_or_default());
+        // Orphans only move up, so they cannot dodge a scan that starts at the nearest ancestor.
+        for &pid in &self.record.ancestors {
+            match Pinned::new(table, pid) {
+                Ok(ancestor) if self.is_ancestor(&ancestor.identity) => {
+                    self.pass.nominate(ancestor.children().ok());
+                }
+                // A hidden ancestor still has visible children.
+                Err(Miss::Unavailable) => self.pass.nominate(table.children(pid, u32::MAX)),
+                Ok(_) | Err(Miss::Gone) => _ = self.record.notes.reapers.remove(&pid),
+            }
         }
     }
 
@@ -158,7 +178,7 @@ impl<T: ProcessTable> Ledger<T> {
             }
             Sighting::Missed(miss) => return self.missed(table, pid, miss),
         };
-        // Descent and sparing come from the parent, so it is judged first.
+        // Descent comes from the parent, so it is judged first.
         if let Some(parent) = process.status.parent
             && !self.pass.examined.contains(&parent)
             && !self.record.ancestors.contains(&parent)
@@ -188,11 +208,15 @@ impl<T: ProcessTable> Ledger<T> {
                 self.spared.insert(pid, process.describe());
                 return;
             }
+            Judgement::Candidate(Reason::IdentityUnavailable) => {
+                self.record.notes.members.insert(identity);
+                self.doubts.insert(pid, doubt(Reason::IdentityUnavailable));
+            }
             Judgement::Candidate(reason) => {
                 self.record.notes.candidates.insert(identity);
                 self.doubts.insert(pid, doubt(reason));
             }
-            Judgement::Member if self.observer.line.contains(&pid) => {
+            Judgement::Member if self.observer.has_in_line(&identity) => {
                 self.record.notes.members.insert(identity);
                 self.doubts.insert(pid, doubt(Reason::SignalDenied));
             }
@@ -203,9 +227,10 @@ impl<T: ProcessTable> Ledger<T> {
                 self.learn_reaper(process);
             }
         }
-        match process.children() {
-            Ok(children) => self.pass.queue.extend(children),
-            Err(_) => self.pass.raced = true,
+        if self.members.contains_key(&pid) {
+            self.pass.vouch_for(process.children().ok());
+        } else {
+            self.pass.nominate(process.children().ok());
         }
     }
 
@@ -222,7 +247,10 @@ impl<T: ProcessTable> Ledger<T> {
             return self.settle(pid);
         }
         self.pass.examined.insert(pid);
-        let notes = &self.record.notes;
+        let notes = &mut self.record.notes;
+        if self.pass.vouched.contains(&pid) {
+            notes.candidates.insert(unidentified(pid));
+        }
         let is_noted =
             [&notes.members, &notes.candidates].iter().any(|set| held(set, pid).any(|_| true));
         if is_noted || table.is_same_user(pid) != Some(false) {
@@ -232,6 +260,7 @@ impl<T: ProcessTable> Ledger<T> {
             }
         } else {
             self.doubts.remove(&pid);
+            self.pass.outsiders.insert(unidentified(pid));
         }
     }
 
@@ -252,6 +281,10 @@ impl<T: ProcessTable> Ledger<T> {
 
 /// The identities in `set` that had `pid`.
 fn held(set: &BTreeSet<Identity>, pid: Pid) -> impl Iterator<Item = &Identity> {
-    let first = Identity { pid, started_ms: 0, inode: None };
-    set.range(first..).take_while(move |identity| identity.pid == pid)
+    set.range(unidentified(pid)..).take_while(move |identity| identity.pid == pid)
+}
+
+/// Stands for a holder of `pid` that cannot be read. It sorts before every real identity.
+fn unidentified(pid: Pid) -> Identity {
+    Identity { pid, started_ms: 0, inode: None }
 }

@@ -45,8 +45,9 @@ impl Custody {
     /// For a run that no subreaper holds. `adopted` is a root that is taken on the user's word.
     pub fn by_ledger(store: &Store, record: Record, adopted: Option<&Pinned<'_, System>>) -> Self {
         let me = this_process::pid();
-        let group = procfs::status(me).and_then(|status| status.group);
-        let observer = Observer { line: prepare::ancestors_from(Some(me)), group };
+        let (group, started_ms) =
+            procfs::status(me).map_or((None, u64::MAX), |status| (status.group, status.started_ms));
+        let observer = Observer { line: prepare::ancestors_from(Some(me)), group, started_ms };
         let mut ledger = Ledger::new(record.clone(), observer);
         adopted.into_iter().for_each(|root| ledger.admit(root));
         Self::new(store, record, Evidence::Ledger(Box::new(ledger)))
