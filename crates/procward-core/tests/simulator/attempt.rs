@@ -1,0 +1,119 @@
+//! Driving a teardown to its verdict, the way that a keeper or a sweep does.
+
+use std::time::Duration;
+
+use procward_core::census::{Census, Family};
+use procward_core::ledger::{Ledger, Observer};
+use procward_core::process::{Pid, Spare};
+use procward_core::teardown::{Plan, Progress, Teardown};
+use procward_core::wire::{
+    Cleanup, Kind, Machine, Mark, Millis, Phase, Proof, Reason, Record, RunId, SCHEMA, TermScope,
+};
+
+use crate::kernel::*;
+use crate::table::Table;
+
+pub const GRACE: Duration = Duration::from_millis(200);
+pub const PLAN: Plan = Plan { grace: GRACE, head_start: Duration::ZERO, drained_by: None };
+pub const AMPLE: usize = 1000;
+pub const NOBODY: [Key; 0] = [];
+
+/// What the keeper wrote when the run began.
+pub fn record(kernel: &Kernel) -> Record {
+    Record {
+        schema: SCHEMA,
+        id: "k3v9x2ab".parse::<RunId>().unwrap(),
+        kind: Kind::Run,
+        name: None,
+        scope: None,
+        labels: Default::default(),
+        command: Vec::new(),
+        cwd: None,
+        started_at_ms: 0,
+        machine: Machine { boot_id: String::new(), pid_namespace: 0 },
+        keeper: kernel.identity(KEEPER),
+        front: None,
+        root: Some(kernel.identity(ROOT)),
+        owner: None,
+        mark: Mark::Token(OUR_TOKEN.into()),
+        lease: kernel.has_lease.then(|| LEASE.into()),
+        cgroup: HOME.into(),
+        group: Some(kernel[SHELL].group),
+        ancestors: [SHELL, MANAGER, INIT].map(|key| kernel[key].pid).into(),
+        grace: Millis(GRACE),
+        term: TermScope::Tree,
+        spare: vec![SPARED_PROGRAM.into()],
+        scratch: None,
+        report: None,
+        phase: Phase::Running,
+        exit: None,
+        notes: Default::default(),
+    }
+}
+
+/// The process `key` as the one that judges.
+pub fn observer(kernel: &Kernel, key: Key) -> Observer {
+    let line = std::iter::once(key).chain(kernel.above(key)).map(|key| kernel[key].pid).collect();
+    Observer { line, group: Some(kernel[key].group), started_ms: kernel[key].started_ms }
+}
+
+/// A ledger that starts from the first record.
+pub fn ledger(table: &Table) -> Ledger<Table> {
+    Ledger::new(record(&table.kernel()), Observer::default())
+}
+
+/// Lists, signals and waits until the end. `None` if `list` gave up, as a killed sweep does.
+pub fn drive(
+    table: &Table,
+    plan: Plan,
+    mut list: impl FnMut() -> Option<Census<Table>>,
+) -> Option<Cleanup> {
+    let began = table.kernel().now;
+    let mut teardown = Teardown::new(plan, began);
+    loop {
+        let census = list()?;
+        let now = table.kernel().now;
+        assert!(now.since(began) < Duration::from_secs(60), "the teardown does not end");
+        match teardown.step(table, &census, now) {
+            Progress::Over => return Some(teardown.verdict(&census, Proof::Observed)),
+            Progress::LookAgain(moment) => {
+                table.kernel().pass(moment.since(now).max(Duration::from_micros(100)));
+            }
+        }
+    }
+}
+
+pub fn finish(table: &Table, ledger: &mut Ledger<Table>, budget: usize) -> Cleanup {
+    drive(table, PLAN, || Some(ledger.refresh(table, budget))).unwrap()
+}
+
+/// A whole sweep from the first record.
+pub fn sweep(table: &Table) -> Cleanup {
+    finish(table, &mut ledger(table), AMPLE)
+}
+
+/// What the live keeper sees.
+pub fn family_census(table: &Table, family: &mut Family) -> Census<Table> {
+    let record = record(&table.kernel());
+    family.census(table, &record.keeper, record.root.as_ref(), Spare(&record.spare))
+}
+
+/// A whole teardown by the live keeper.
+pub fn keep(table: &Table, plan: Plan) -> Cleanup {
+    let mut family = Family::default();
+    drive(table, plan, || Some(family_census(table, &mut family))).unwrap()
+}
+
+/// The unresolved processes with their reasons, oldest first.
+pub fn obstacles(table: &Table, cleanup: &Cleanup) -> Vec<(Key, Reason)> {
+    let holder = |pid: Option<Pid>| table.kernel().holder(pid.expect("a PID")).expect("a process");
+    let mut all: Vec<_> = cleanup.unresolved.iter().map(|it| (holder(it.pid), it.reason)).collect();
+    all.sort_by_key(|(key, _)| *key);
+    all
+}
+
+/// The members and strangers that live, oldest first.
+pub fn survivors(table: &Table) -> Vec<Key> {
+    let kernel = table.kernel();
+    (ROOT..kernel.all.len()).filter(|key| kernel.is_alive(*key)).collect()
+}
