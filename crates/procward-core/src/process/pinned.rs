@@ -38,10 +38,16 @@ impl<'t, T: ProcessTable> Sighting<'t, T> {
         let identity = Identity { pid, started_ms: status.started_ms, inode: table.inode(&handle) };
         match life {
             Ok(()) => Self::Alive(Pinned { table, handle: Rc::new(handle), identity, status }),
-            Err(Miss::Gone) => Self::Zombie(identity),
+            Err(Miss::Gone) if is_zombie(table, &identity) => Self::Zombie(identity),
             Err(miss) => Self::Missed(miss),
         }
     }
+}
+
+/// The start time that was read beside a dead handle may be that of a live successor.
+fn is_zombie<T: ProcessTable>(table: &T, identity: &Identity) -> bool {
+    table.pin(identity.pid).is_ok_and(|handle| table.check_alive(&handle) == Err(Miss::Gone))
+        && table.status(identity.pid).is_some_and(|now| now.started_ms == identity.started_ms)
 }
 
 impl<'t, T: ProcessTable> Pinned<'t, T> {

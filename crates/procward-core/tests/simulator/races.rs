@@ -1,12 +1,12 @@
 //! One race at a time, tried before every single call that a teardown makes.
 
-use procward_core::process::{Member, Miss, Pinned};
+use procward_core::process::{Member, Miss, Pinned, Sighting};
 use procward_core::wire::Cleanup;
 
 use crate::attempt::*;
 use crate::kernel::*;
 use crate::oracle;
-use crate::table::{Answer, Table};
+use crate::table::{Answer, Call, Table};
 
 const CHILD: Key = ROOT + 1;
 
@@ -130,4 +130,18 @@ fn the_last_member_leaves_an_orphan_and_its_pid_to_a_spared_process() {
             }
         },
     );
+}
+
+#[test]
+fn the_successor_of_a_reaped_process_is_not_taken_for_a_zombie() {
+    let table = Table::new(Kernel::with_run(false, false));
+    let pid = table.kernel()[ROOT].pid;
+    table.meddle(move |kernel, call| {
+        if call == Call::Status(pid) && kernel.is_alive(ROOT) {
+            kernel.pass(TICK);
+            kernel.replace(ROOT, SHELL);
+        }
+        Answer::Give
+    });
+    assert!(matches!(Sighting::of(&table, pid), Sighting::Missed(Miss::Gone)));
 }
