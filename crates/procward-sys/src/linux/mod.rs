@@ -3,6 +3,7 @@ pub mod children;
 pub mod descriptors;
 pub mod files;
 pub mod handle;
+pub mod lifeline;
 pub mod machine;
 pub mod poll;
 pub mod procfs;

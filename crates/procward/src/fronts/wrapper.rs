@@ -4,7 +4,7 @@ use procward_core::process::{Pid, Signal};
 use procward_core::wire::{EndedBy, Error, Exit, Notice, Order, Report, Spec};
 use procward_sys::descriptors::{self, Stderr};
 use procward_sys::poll::Poll;
-use procward_sys::signals::{self, Received, Source};
+use procward_sys::signals::{Received, Source};
 use procward_sys::spawn::Stdio;
 use procward_sys::{procfs, this_process};
 
@@ -49,8 +49,7 @@ pub(super) fn stand_in(mut front: Front, stderr: Stderr, warn: impl Fn(&str)) ->
                 Notice::Started { pids, .. } => ending.root = pids.root,
                 Notice::Warning(message) => warn(&message),
                 Notice::Failed(error) => ending.failure = Some(error),
-                // Any later news means that the root is no longer stopped.
-                Notice::RootStopped(signal) => signals::stop_self(signal, || !front.has_news()),
+                Notice::RootStopped(signal) => front.suspend(signal),
                 Notice::RootExited(exit) => {
                     // The Ctrl-C that killed the root is pending by now, and is not a second one.
                     relay_signals(&mut front, has_root);

@@ -8,9 +8,10 @@ use procward_core::process::{Identity, Pid, Signal};
 use procward_core::wire::{EndedBy, ErrorKind, Kind, Notice, Order, OsText, Phase, Record, Spec};
 use procward_sys::cgroup::Lease;
 use procward_sys::children::{self, Brood, Change};
+use procward_sys::lifeline::Lifeline;
 use procward_sys::poll::{self, Interest, Poll};
 use procward_sys::procfs;
-use procward_sys::signals::{Inbox, Inheritance, Received, Source};
+use procward_sys::signals::{self, Inbox, Inheritance, Received, Source};
 use procward_sys::spawn::Stdio;
 use procward_sys::table::System;
 
@@ -51,6 +52,8 @@ pub struct Front {
     keeper: Pid,
     is_keeper_reaped: bool,
     channel: Channel,
+    /// The keeper holds its other end.
+    lifeline: Lifeline,
     control: Option<Channel>,
     inbox: Inbox,
     notices: VecDeque<Notice>,
@@ -84,12 +87,21 @@ impl Front {
         let is_pure = me.identity.pid != Pid::INIT && children::brood() == Brood::None;
         children::adopt_orphans().context("become a subreaper")?;
         let (ours, keepers) = UnixStream::pair().context("make a socket")?;
+        let (lifeline, anchor) = Lifeline::new().context("make a pipe")?;
         let Some(keeper) = children::fork().context("start the keeper")? else {
             drop((ours, own));
             let signals =
                 if manner == Manner::Host { Inheritance::FRESH } else { inbox.inheritance };
-            let charge =
-                Charge { policy: &spec.policy, manner, prepared, image, stdio, signals, name_lock };
+            let charge = Charge {
+                policy: &spec.policy,
+                manner,
+                prepared,
+                image,
+                stdio,
+                signals,
+                name_lock,
+                lifeline: (lifeline, anchor),
+            };
             keeper::run(store, charge, &me, inbox, Channel::new(keepers), control, published)
         };
         let mut channel = Channel::new(ours);
@@ -103,6 +115,7 @@ impl Front {
             keeper,
             is_keeper_reaped: false,
             channel,
+            lifeline,
             control,
             inbox,
             notices: VecDeque::new(),
@@ -113,6 +126,13 @@ impl Front {
 
     pub fn order(&mut self, order: Order) {
         self.channel.send(&order);
+    }
+
+    /// Stops this process until it is continued or the keeper is gone. Any news since the last
+    /// notice means that the reason to stop has passed.
+    pub fn suspend(&mut self, signal: Signal) {
+        self.lifeline.wake_when_cut(self.me.pid);
+        signals::stop_self(signal, || !self.has_news() && self.lifeline.holds());
     }
 
     /// Wakes `poll` when there may be a signal or a notice. Take all of both before waiting.

@@ -2,6 +2,7 @@
 
 use procward_core::process::{Member, Pid, Pinned, Signal};
 use procward_core::wire::{Exit, Notice};
+use procward_sys::lifeline::{Anchor, Lifeline};
 use procward_sys::table::System;
 use procward_sys::{procfs, terminal, this_process};
 
@@ -18,6 +19,8 @@ pub struct Job {
     has_terminal: bool,
     /// Whether the root was seen to hold the terminal with a process group of its own.
     root_took_terminal: bool,
+    /// Continues a suspended front when this is dropped, or the keeper dies.
+    lifeline: (Lifeline, Anchor),
 }
 
 impl Job {
@@ -31,6 +34,7 @@ impl Job {
         caller: &Pinned<'_, System>,
         front: Member<System>,
         root: Member<System>,
+        lifeline: (Lifeline, Anchor),
     ) -> Result<Self> {
         let status = &caller.status;
         let has_terminal = manner == Manner::Wrapper && status.has_terminal;
@@ -44,6 +48,7 @@ impl Job {
             callers_group: status.group,
             has_terminal,
             root_took_terminal: false,
+            lifeline,
         })
     }
 
@@ -85,7 +90,10 @@ impl Job {
         }
         match signal {
             // The front cannot hold this one pending, so only we can order it before a CONT.
-            Signal::Stop => send(&self.front, &[signal]),
+            Signal::Stop => {
+                self.lifeline.0.wake_when_cut(self.front.process.pid);
+                send(&self.front, &[signal]);
+            }
             _ => front.send(&Notice::RootStopped(signal)),
         }
     }

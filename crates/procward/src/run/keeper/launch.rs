@@ -9,6 +9,7 @@ use procward_core::wire::{ErrorKind, Notice, OsText, Policy, Record};
 use procward_sys::cgroup::Lease;
 use procward_sys::descriptors::{self, Stderr};
 use procward_sys::handle::Handle;
+use procward_sys::lifeline::{Anchor, Lifeline};
 use procward_sys::machine::now;
 use procward_sys::signals::Inheritance;
 use procward_sys::spawn::{ExecError, Gate, Image, Stdio};
@@ -31,6 +32,7 @@ pub struct Charge<'a> {
     pub stdio: Stdio,
     pub signals: Inheritance,
     pub name_lock: Option<Lock>,
+    pub lifeline: (Lifeline, Anchor),
 }
 
 pub struct Launched {
@@ -49,7 +51,7 @@ pub fn launch(
     front: &Pinned<'_, System>,
     listeners: &mut Listeners,
 ) -> Result<Launched> {
-    let Charge { policy, manner, prepared, image, stdio, signals, name_lock } = charge;
+    let Charge { policy, manner, prepared, image, stdio, signals, name_lock, lifeline } = charge;
     let Prepared { mut record, owner } = prepared;
     let table = System::default();
     this_process::set_title(&record.id.keeper_name());
@@ -72,7 +74,7 @@ pub fn launch(
     let mut lease = Provisional(lease.0.take_if(|_| gate.is_leased));
     let root = Pinned::new(&table, gate.pid).map_err(|_| lost("command's process"))?;
     let root_member = Member::kin(&me, &root).ok_or_else(|| lost("command's process"))?;
-    let job = Job::apart(manner, front, front_member, root_member)?;
+    let job = Job::apart(manner, front, front_member, root_member, lifeline)?;
 
     record.root = Some(root.identity);
     record.lease = lease.0.as_ref().map(|lease| lease.path().into());

@@ -133,6 +133,7 @@ impl Keeper {
             }
         };
         drop(published);
+        drop(self.job);
         let (outcome, written) = self.custody.conclude(brood);
         if let Err(error) = written {
             self.listeners.tell(&Notice::Warning(error.message));
