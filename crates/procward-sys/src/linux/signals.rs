@@ -74,6 +74,16 @@ fn set_ignored(number: i32, ignored: bool) -> bool {
     unsafe { libc::signal(number, action) == libc::SIG_IGN }
 }
 
+/// Whether this process ignores a signal. A blocked signal is received all the same.
+pub fn is_ignored(signal: Signal) -> bool {
+    // SAFETY: all zeroes are a valid `sigaction`, and without a new one the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(number(signal), ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
 fn raise(signal: Signal) {
     // SAFETY: takes no pointers.
     unsafe { libc::raise(number(signal)) };

@@ -4,7 +4,7 @@ use procward_core::process::{Pid, Signal};
 use procward_core::wire::{EndedBy, Error, Exit, Notice, Order, Report, Spec};
 use procward_sys::descriptors::{self, Stderr};
 use procward_sys::poll::Poll;
-use procward_sys::signals::{Received, Source};
+use procward_sys::signals::{self, Received, Source};
 use procward_sys::spawn::Stdio;
 use procward_sys::{procfs, this_process};
 
@@ -70,17 +70,29 @@ pub(super) fn stand_in(mut front: Front, stderr: Stderr, warn: impl Fn(&str)) ->
 
 fn relay_signals(front: &mut Front, has_root: bool) {
     while let Some(received) = front.next_signal() {
-        front.order(order_for(received, has_root));
+        match received.signal {
+            Signal::Term => front.order(Order::End(EndedBy::Stop)),
+            _ if has_root => front.order(order_for(received)),
+            _ => answer_for_root(front, received),
+        }
     }
 }
 
-fn order_for(Received { signal, source }: Received, has_root: bool) -> Order {
+/// With no root to decide, a signal does to the run what it would have done to a plain program.
+fn answer_for_root(front: &mut Front, Received { signal, source }: Received) {
     use Signal::*;
     match (signal, source) {
-        (Term, _) => Order::End(EndedBy::Stop),
-        (Int, _) if !has_root => Order::Interrupt,
-        // With no root to decide, what would have ended it ends the wait for its leftovers.
-        (Hup | Quit, _) if !has_root => Order::End(EndedBy::Stop),
+        _ if signals::is_ignored(signal) => {}
+        (Int, _) => front.order(Order::Interrupt),
+        (Hup | Quit, _) => front.order(Order::End(EndedBy::Stop)),
+        (Tstp | Ttin | Ttou, Source::Kernel) => front.suspend(signal),
+        _ => {}
+    }
+}
+
+fn order_for(Received { signal, source }: Received) -> Order {
+    use Signal::*;
+    match (signal, source) {
         // A terminal that hangs up tells only the leader of its session.
         (Hup | Cont, Source::Kernel) if leads_session() => Order::Signal(signal),
         (Int | Quit | Tstp | Winch | Ttin | Ttou | Hup | Cont, Source::Kernel) => {
