@@ -29,6 +29,8 @@ pub use launch::Charge;
 pub const FAREWELL_PATIENCE: Duration = Duration::from_secs(5);
 /// The longest that a session's members get between the hang-up and TERM.
 const HANG_UP_HEAD_START: Duration = Duration::from_millis(200);
+/// The first pause between looks for leftovers that have turned into spared programs.
+const FIRST_SPARE_PAUSE: Duration = Duration::from_millis(5);
 
 struct Keeper {
     custody: Custody,
@@ -44,6 +46,9 @@ struct Keeper {
     input: Option<OwnedFd>,
     /// Once the teardown has begun.
     next_look: Option<Moment>,
+    /// When to check the leftovers again, and the pause before that. Nothing announces that one
+    /// has executed a spared program, so the pause doubles for as long as nothing exits.
+    spare_check: Option<(Moment, Duration)>,
     /// Whether the front may return as soon as there are leftovers to hold.
     is_release_due: bool,
 }
@@ -112,6 +117,7 @@ impl Keeper {
             front,
             input,
             next_look: None,
+            spare_check: None,
             is_release_due: false,
         }
     }
@@ -151,7 +157,8 @@ impl Keeper {
         poll.read(Wake::Owner, self.owner.as_ref());
         poll.read(Wake::Front, self.front.as_ref());
         self.input.iter().for_each(|input| poll.add(Wake::Input, input.as_fd(), Interest::HangUp));
-        poll.wait(self.next_look.or(self.lifetime.deadline()))
+        let before_teardown = [self.lifetime.deadline(), self.spare_check.map(|(due, _)| due)];
+        poll.wait(self.next_look.or(before_teardown.into_iter().flatten().min()))
     }
 
     fn attend(&mut self, wake: Wake) {
@@ -276,7 +283,7 @@ impl Keeper {
             }
             return is_due && self.next_look.is_none();
         };
-        if has_reaped && self.custody.census().is_clear() {
+        if self.is_only_spared_left(has_reaped) {
             return true;
         }
         if std::mem::take(&mut self.is_release_due) {
@@ -285,5 +292,15 @@ impl Keeper {
             self.listeners.front.send(&Notice::Released(exit));
         }
         false
+    }
+
+    fn is_only_spared_left(&mut self, has_reaped: bool) -> bool {
+        let pause = match self.spare_check {
+            _ if has_reaped => FIRST_SPARE_PAUSE,
+            Some((due, pause)) if now() >= due => pause * 2,
+            _ => return false,
+        };
+        self.spare_check = (!self.custody.record.spare.is_empty()).then(|| (now() + pause, pause));
+        self.custody.census().is_clear()
     }
 }
