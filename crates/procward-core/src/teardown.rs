@@ -47,6 +47,7 @@ pub struct Teardown {
     drained_by: Option<Identity>,
     /// Whether a listing of the whole run has had its TERM.
     announced: bool,
+    is_lease_killed: bool,
     pause: Duration,
     /// When the first KILL went out, which is later than planned if the caller was suspended.
     killed_at: Option<Moment>,
@@ -79,6 +80,7 @@ impl Teardown {
             kill_at: now + plan.grace,
             drained_by: plan.drained_by,
             announced: false,
+            is_lease_killed: false,
             pause: FIRST_PAUSE,
             killed_at: None,
             helpless_since: None,
@@ -94,6 +96,12 @@ impl Teardown {
     /// Whether the grace is over, so that the caller kills the lease before the next step.
     pub fn is_killing(&self, now: Moment) -> bool {
         now >= self.kill_at
+    }
+
+    /// Notes that the lease was killed, so that its members count as killed even if our own
+    /// signal is denied or comes too late.
+    pub fn note_lease_killed(&mut self) {
+        self.is_lease_killed = true;
     }
 
     /// Signals the members that are due.
@@ -154,6 +162,9 @@ impl Teardown {
             let is_first = fate.sent != Some(Signal::Kill);
             if fate.send(table, member, Signal::Kill) && is_first {
                 self.pause = FIRST_PAUSE;
+            }
+            if self.is_lease_killed {
+                fate.sent = Some(Signal::Kill);
             }
         }
     }

@@ -30,8 +30,9 @@ fn lease_of(record: &Record) -> Option<Lease> {
 
 /// Kills the lease, unless it may hold something that is to live. What is moved out now may have
 /// forked since the listing, so the kill waits for a listing that shows nothing to move.
-pub fn kill_lease(record: &Record, census: &Census<System>) {
-    let Some(lease) = lease_of(record) else { return };
+/// Says whether it was killed.
+pub fn kill_lease(record: &Record, census: &Census<System>) -> bool {
+    let Some(lease) = lease_of(record) else { return false };
     let mut is_safe = census.discovery != Discovery::Exhausted;
     for spared in census.spared.iter().filter(|process| lease.holds(process.pid)) {
         is_safe = false;
@@ -40,9 +41,7 @@ pub fn kill_lease(record: &Record, census: &Census<System>) {
     }
     let mut protected =
         census.unresolved.iter().filter_map(|entry| entry.pid).chain([this_process::pid()]);
-    if is_safe && !protected.any(|pid| lease.holds(pid)) {
-        let _ = lease.kill();
-    }
+    is_safe && !protected.any(|pid| lease.holds(pid)) && lease.kill().is_ok()
 }
 
 /// Removes the lease and then the scratch folder of a run that has no members left.
@@ -72,7 +71,7 @@ fn remove_lease(
     let began = Instant::now();
     loop {
         match lease.remove() {
-            Err(_) if began.elapsed() < LEASE_PATIENCE => kill_lease(record, &census()),
+            Err(_) if began.elapsed() < LEASE_PATIENCE => _ = kill_lease(record, &census()),
             result => return result,
         }
         std::thread::sleep((began.elapsed() / 2).min(Duration::from_millis(50)));

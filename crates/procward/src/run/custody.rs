@@ -112,8 +112,8 @@ impl Custody {
             let _ = self.save_notes();
         }
         let (teardown, now) = (self.teardown.as_mut()?, now());
-        if teardown.is_killing(now) {
-            conclude::kill_lease(&self.record, &self.last);
+        if teardown.is_killing(now) && conclude::kill_lease(&self.record, &self.last) {
+            teardown.note_lease_killed();
         }
         match teardown.step(&self.table, &self.last, now) {
             Progress::LookAgain(moment) => Some(moment),
