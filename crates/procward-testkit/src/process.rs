@@ -7,7 +7,7 @@ use std::{fmt, fs};
 use rustix::process::{Pid, PidfdFlags, Signal, pidfd_open, pidfd_send_signal};
 use serde_json::Value;
 
-use crate::wait::{is_readable_within, wait_readable, wait_until};
+use crate::wait::{PATIENCE, is_readable_within, wait_until};
 
 /// One process, held by pidfd, so that a reused PID is never taken for it.
 pub struct Process {
@@ -42,7 +42,7 @@ impl Process {
     /// Waits until it has exited.
     #[track_caller]
     pub fn wait_gone(&self) {
-        wait_readable(&format!("the exit of {self:?}"), &self.pidfd);
+        assert!(is_readable_within(self, PATIENCE), "gave up waiting for the exit of {self:?}");
     }
 
     /// Sends a signal, which must succeed.
@@ -75,6 +75,16 @@ impl Process {
     #[track_caller]
     pub fn wait_name(&self, name: &str) {
         wait_until(&format!("{self:?} to execute {name}"), || self.status("Name") == name);
+    }
+
+    /// Demands that no signal has reached this process, which blocks them all.
+    #[track_caller]
+    pub fn assert_untouched(&self) {
+        assert!(self.is_alive(), "the bystander {} was killed", self.pid);
+        assert!(!self.status("State").starts_with('T'), "the bystander {self:?} was stopped");
+        for set in ["SigPnd", "ShdPnd"].map(|field| self.status(field)) {
+            assert_eq!(u128::from_str_radix(&set, 16), Ok(0), "the bystander {self:?} got signals");
+        }
     }
 
     /// Its parent.

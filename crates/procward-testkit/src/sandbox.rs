@@ -116,6 +116,6 @@ fn be_body(body: impl FnOnce(&World)) {
     }
     let world = World::new(folder.clone(), cgroup);
     body(&world);
-    world.assert_bystander_untouched();
+    world.bystander().assert_untouched();
     fs::write(folder.join(PASSED), "").unwrap();
 }

@@ -16,6 +16,8 @@ use crate::process::Process;
 use crate::stream::parse_json;
 use crate::wait::{wait_for, wait_until};
 
+/// Signals that are blocked stay pending, where `/proc` shows them.
+const BYSTANDER: [&str; 3] = ["--block-signal", "sleep", "600"];
 const NOBODY: u32 = 65534;
 const PRIVATE_FOLDERS: [(&str, &str); 5] = [
     ("PROCWARD_DIR", "run"),
@@ -64,8 +66,7 @@ pub struct World {
 
 impl World {
     pub(crate) fn new(folder: PathBuf, cgroup: Option<PathBuf>) -> Self {
-        // Signals that are blocked stay pending, where `/proc` shows them.
-        let bystander = Command::new("env").args(["--block-signal", "sleep", "600"]).start();
+        let bystander = Command::new("env").args(BYSTANDER).start();
         bystander.wait_name("sleep");
         Self { folder, cgroup, bystander: Process::new(bystander.pid).into(), nobody: None }
     }
@@ -181,6 +182,14 @@ impl World {
         &self.bystander
     }
 
+    /// One more process like the bystander, for the test to place. Wait for its name, `sleep`, and
+    /// check it with [`Process::assert_untouched`].
+    pub fn stranger(&self) -> Command {
+        let mut command = self.command("env");
+        command.args(BYSTANDER);
+        command
+    }
+
     /// Every live process in the sandbox, but for its init, the test and the bystander.
     pub fn processes(&self) -> Vec<Process> {
         let mut all = Process::new(parent_id()).descendants();
@@ -213,13 +222,5 @@ impl World {
             }
             left.is_empty()
         });
-    }
-
-    pub(crate) fn assert_bystander_untouched(&self) {
-        assert!(self.bystander.is_alive(), "the bystander was killed");
-        assert!(!self.bystander.status("State").starts_with('T'), "the bystander was stopped");
-        for set in ["SigPnd", "ShdPnd"].map(|field| self.bystander.status(field)) {
-            assert_eq!(u128::from_str_radix(&set, 16), Ok(0), "the bystander got signals {set}");
-        }
     }
 }

@@ -1,3 +1,19 @@
 //! `procward run` and the library, against real processes.
+//!
+//! A grace of an hour shows that a test does not depend on KILL: it would run out of patience.
 
+mod bad_input;
+mod endings;
+mod grace;
+mod hardship;
 mod harness;
+mod job_control;
+mod lease;
+mod library;
+mod lifetimes;
+mod nesting;
+mod real_programs;
+mod strangers;
+mod support;
+mod terminal;
+mod transparency;
