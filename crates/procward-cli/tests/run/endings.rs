@@ -21,7 +21,7 @@ fn the_root_exits() {
         let (mut run, tree) = Tree::start(world, "");
         run.send("7\n");
         let done = run.finish().assert_code(7).assert_says("stopped 5 leftovers: ");
-        assert_eq!((&*done.stdout, done.stderr.lines().count()), ("", 1));
+        assert_eq!((&*done.stdout, done.stderr.matches("procward:").count()), ("", 1));
         let report = report(world);
         assert_clean(&report, "exit", "kernel");
         assert_eq!(report["exit"], json!({"code": 7, "signal": null}));
@@ -223,7 +223,7 @@ fn as_pid_1_it_survives_its_keeper() {
         unshare.stdout.line();
         unshare.descendants()[1].kill();
         assert_eq!(unshare.finish().assert_code(125).stdout, "got TERM\n");
-        assert_clean(&report(world), "guard-lost", "observed");
+        assert_clean(&report(world), "guard-lost", "kernel");
         assert_nothing_left(world);
     });
 }

@@ -72,7 +72,7 @@ fn the_token_lists_every_enclosing_run_even_in_a_cleared_environment() {
 
 #[test]
 fn an_inner_run_that_lost_both_guards_is_ended_by_the_outer() {
-    sandbox!(|world| {
+    sandbox!([Namespace], |world| {
         let mut run =
             run_sh(world, "--grace 300ms", &format!("{INNER} ./tree; echo over; exec sleep 600"))
                 .start();

@@ -129,10 +129,10 @@ impl Custody {
     }
 
     /// Gives the verdict and disposes of the run's files. `brood` is what the kernel last said to
-    /// the caller about its children. Also returns what could not be written.
+    /// the run's subreaper about its children, and `Some` from any other caller. Also returns what
+    /// could not be written.
     pub fn conclude(mut self, brood: Brood) -> (Outcome, Result<()>) {
-        let is_proved_empty =
-            brood == Brood::None && matches!(self.evidence, Evidence::Descent(..));
+        let is_proved_empty = brood == Brood::None;
         if is_proved_empty {
             self.last = Census::empty();
         }
