@@ -204,7 +204,8 @@ fn as_pid_1_it_ends_gracefully_and_reports_a_signal_as_a_shell_would() {
     sandbox!([Namespace, Program("perl")], |world| {
         install_fixtures(world);
         let container = "unshare --pid --fork --mount-proc procward run --report report.json";
-        let line = format!("exec {container} --grace 1h -- sh -c './witness TERM & wait'");
+        let line =
+            format!("exec {container} --grace 1h -- sh -c './witness TERM & exec sleep 600'");
         let mut unshare = world.sh(&line).start();
         unshare.stdout.line();
         unshare.descendants()[0].signal(Signal::TERM);

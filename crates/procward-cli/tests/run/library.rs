@@ -110,6 +110,18 @@ fn drop_is_graceful_does_not_wait_and_leaves_no_zombie() {
 }
 
 #[test]
+fn the_owner_is_the_host_unless_another_is_named() {
+    sandbox!(|world| {
+        let (own, _) = spawn(&mut sh("exec sleep 600"));
+        assert_eq!(process(own.pids().owner).pid, std::process::id());
+        let owner = world.command("cat").start();
+        let (mut child, _) = spawn(sh("exec sleep 600").owner(Pid::new(owner.pid as i32)));
+        owner.kill();
+        assert_eq!(child.wait().unwrap().ended_by, EndedBy::OwnerLost);
+    });
+}
+
+#[test]
 fn the_report_arrives_when_either_guard_is_killed() {
     sandbox!(|world| {
         for kills_front in [true, false] {
