@@ -13,6 +13,7 @@ use procward_sys::machine::now;
 use procward_sys::poll::{self, Interest};
 use procward_sys::signals::Deferral;
 use procward_sys::table::System;
+use procward_sys::this_process;
 
 use super::{Custody, conclude};
 use crate::error::Result;
@@ -130,9 +131,14 @@ impl RequestedStop {
                 if store.load(&record.id).is_none() { now() + FRONT_PATIENCE } else { deadline };
             record.front.iter().for_each(|front| await_exit(front, deadline));
         }
-        if let Some(report) = filed() {
-            return Ok(report);
-        }
+        // To a guard that judges by circumstance, this very process can look like a member.
+        let blames_us = |report: &Report| {
+            report.cleanup.unresolved.iter().any(|entry| entry.pid == Some(this_process::pid()))
+        };
+        let stopped_before = match filed() {
+            Some(report) if !blames_us(&report) => return Ok(report),
+            report => report.map(|report| report.cleanup.stopped).unwrap_or_default(),
+        };
         let is_on_record = store.load(&record.id).is_some();
         let is_unguarded = state_of(&record, machine) == State::Abandoned;
         let keeper = Pinned::presence(&System::default(), &record.keeper);
@@ -143,11 +149,13 @@ impl RequestedStop {
         }
         let report = recover(store, machine, &record)?.or_else(filed);
         // A missing record and no report prove nothing, so the evidence is read once more.
-        Ok(report.unwrap_or_else(|| {
+        let mut report = report.unwrap_or_else(|| {
             let record =
                 Record { report: None, phase: Phase::Stopping(EndedBy::Stop), ..record.clone() };
             end_by_evidence(store, machine, record)
-        }))
+        });
+        report.cleanup.stopped.splice(..0, stopped_before);
+        Ok(report)
     }
 }
 
