@@ -44,6 +44,9 @@ pub fn read(path: &Path) -> Result<Vec<Step>> {
 
 /// Takes an array of steps, or one step after another.
 fn parse(text: &str) -> Result<Vec<Step>, String> {
+    if text.trim().is_empty() {
+        return Err("it is empty; write [] for no steps".into());
+    }
     let mut written = Vec::new();
     for value in serde_json::Deserializer::from_str(text).into_iter() {
         match value.map_err(|cause| cause.to_string())? {
@@ -60,7 +63,13 @@ fn parse(text: &str) -> Result<Vec<Step>, String> {
     Ok(steps)
 }
 
-fn advance(value: Value, at: &mut Duration) -> Result<Vec<Action>, String> {
+fn advance(mut value: Value, at: &mut Duration) -> Result<Vec<Action>, String> {
+    // As text, a number or a list gets the parser's own advice.
+    for field in ["after", "at", "resize", "signal"] {
+        if let Some(other) = value.get_mut(field).filter(|it| !it.is_string() && !it.is_null()) {
+            *other = other.to_string().into();
+        }
+    }
     let step = Written::deserialize(value).map_err(|cause| cause.to_string())?;
     *at = match (step.after, step.at) {
         (None, None) => *at,
