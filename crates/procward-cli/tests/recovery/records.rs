@@ -1,0 +1,99 @@
+//! Records that authorise nothing.
+
+use std::fs;
+use std::os::unix::fs::chown;
+
+use procward_testkit::{Launch, World, json, sandbox};
+
+use crate::run::*;
+
+/// It is shown as unknown for this cause, is kept, and hides no other run.
+fn assert_unknown(world: &World, run: &Run, cause: &str) {
+    let entry = run.entry(world);
+    assert_eq!(entry["state"], "unknown");
+    assert!(entry["activity"]["reasons"].to_string().contains(cause), "{entry}");
+    let mut other = Run::start(world, "", IDLE);
+    other.crash();
+    assert_eq!(column(&world.procward("sweep --json").json(), "id"), json!([other.id]));
+    for words in [format!("stop {}", run.id), format!("signal {} KILL", run.id)] {
+        world.procward(&words).run().assert_code(1).assert_says(&run.id);
+    }
+    assert!(run.root.is_alive() && run.record.exists());
+}
+
+#[test]
+fn the_record_is_there_before_the_command_executes() {
+    sandbox!(|world| {
+        let script = r#"cat "$PROCWARD_DIR/runs/$PROCWARD_RUN_ID.json""#;
+        let record = world.procward("run --label a=b -- sh -c").arg(script).json();
+        assert_eq!((&record["schema"], &record["labels"]), (&json!(1), &json!({"a": "b"})));
+        assert!(record["root"]["pid"].is_u64());
+    });
+}
+
+#[test]
+fn a_damaged_or_newer_record_is_unknown() {
+    sandbox!([Namespace], |world| {
+        let mut run = Run::start(world, "", IDLE);
+        run.crash();
+        let whole = fs::read_to_string(&run.record).unwrap();
+        let root = format!(r#""pid":{},"#, run.root.pid);
+        for (content, cause) in [
+            (String::new(), "damaged"),
+            (whole[..whole.len() / 2].into(), "damaged"),
+            (whole.replace(&root, r#""pid":0,"#), "damaged"),
+            (whole.replace(r#""schema":1"#, r#""schema":2"#), "format 2"),
+            (whole.replace(&run.id, "k3v9x2ab"), "another run's"),
+        ] {
+            fs::write(&run.record, content).unwrap();
+            assert_unknown(world, &run, cause);
+        }
+        world.procward("sweep --forget").arg(&run.id).run().assert_code(0);
+        assert!(run.root.is_alive() && !run.record.exists());
+    });
+}
+
+#[test]
+fn another_users_record_is_unknown() {
+    sandbox!([Root, Namespace], |world| {
+        let mut run = Run::start(world, "", IDLE);
+        run.crash();
+        chown(&run.record, Some(65534), None).unwrap();
+        assert_unknown(world, &run, "cannot be used");
+    });
+}
+
+#[test]
+fn a_record_from_another_pid_namespace_is_unknown() {
+    sandbox!([Namespace], |world| {
+        let mut run = Run::start(world, "", IDLE);
+        run.crash();
+        run.edit_record(|record| record["machine"]["pid_namespace"] = json!(1));
+        assert_unknown(world, &run, "another PID namespace");
+    });
+}
+
+#[test]
+fn a_record_from_an_earlier_boot_authorises_no_signal() {
+    sandbox!(|world| {
+        let run = Run::start(world, "--name web", IDLE);
+        run.edit_record(|record| record["machine"]["boot_id"] = json!("earlier"));
+        assert_eq!(run.entry(world)["state"], "abandoned");
+        world.procward("signal web KILL").run().assert_code(1).assert_says("another boot");
+        assert_eq!(world.procward("tree web --json").json()["members"], json!([]));
+        assert_eq!(sweep_one(world, 0)["stopped"], json!([]));
+        assert!(run.root.is_alive() && run.keeper.is_alive() && !run.record.exists());
+    });
+}
+
+#[test]
+fn a_record_cannot_name_other_folders_for_removal() {
+    sandbox!([Namespace], |world| {
+        let mut run = Run::start(world, "", IDLE);
+        run.crash();
+        let precious = world.write("precious/file", "keep");
+        run.edit_record(|record| record["scratch"] = json!(precious.parent()));
+        sweep_one(world, 0);
+        assert!(precious.exists());
+    });
+}
