@@ -49,9 +49,6 @@ impl Chaos {
     /// Runs before each call to the table.
     pub fn meddle(&mut self, kernel: &mut Kernel, call: Call) -> Answer {
         kernel.pass(Duration::from_micros(500));
-        if let Call::Signal(_) = call {
-            oracle::survey(kernel);
-        }
         if self.events == 0 || !self.dice.one_in(self.pace) {
             return Answer::Give;
         }

@@ -95,6 +95,7 @@ impl ProcessTable for Table {
         if signal != Signal::Cont && kernel.is_alive(key) && !kernel[key].survives.contains(&signal)
         {
             kernel.exit(key);
+            oracle::survey(&mut kernel);
         }
         Ok(())
     }
