@@ -1,0 +1,103 @@
+//! This program in the parts that benchmarks need played. Each reports in lines of JSON.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+use std::process::{Command, ExitCode, Stdio};
+use std::{env, thread};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::benchmarks::helper;
+use crate::programs;
+
+pub const FLAG: &str = "--actor";
+
+#[derive(Serialize, Deserialize)]
+pub enum Actor {
+    /// Starts this command and sleeps.
+    Owner(Vec<OsString>),
+    /// Starts this many `sleep` processes, reports their number and sleeps.
+    Parent(usize),
+    /// The same through a child that exits, so that they are orphans.
+    Grandparent(usize),
+    /// Starts this many and exits.
+    Deserter(usize),
+    /// Copies its input to its output. At the end it exits, or stays as a hung helper would.
+    Echo { stays: bool },
+    /// See [`helper::be_client`].
+    HelperClient { blocks: usize },
+}
+
+impl Actor {
+    pub fn owner_of(command: &Command) -> Self {
+        let words = [command.get_program()].into_iter().chain(command.get_args());
+        Self::Owner(words.map(OsString::from).collect())
+    }
+
+    pub fn command(&self) -> Result<Command> {
+        let mut command = Command::new(env::current_exe()?);
+        command.arg(FLAG).arg(serde_json::to_string(self)?);
+        Ok(command)
+    }
+}
+
+pub fn play(role: &str) -> Result<ExitCode> {
+    match serde_json::from_str(role)? {
+        Actor::Owner(words) => {
+            let (program, arguments) = words.split_first().context("no command")?;
+            Command::new(program).args(arguments).spawn()?;
+            // If the command fails, whoever waits for its report must see the pipe end.
+            procward_sys::descriptors::release_inherited(procward_sys::descriptors::Stderr::Keep);
+            sleep()
+        }
+        Actor::Parent(count) => {
+            start_sleepers(count)?;
+            report_and_sleep(&count)
+        }
+        Actor::Grandparent(count) => {
+            programs::time(&mut Actor::Deserter(count).command()?)?;
+            report_and_sleep(&count)
+        }
+        Actor::Deserter(count) => start_sleepers(count)?,
+        Actor::Echo { stays } => {
+            let ended = echo();
+            if stays {
+                sleep()
+            }
+            ended?
+        }
+        Actor::HelperClient { blocks } => helper::be_client(blocks)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn report_and_sleep(report: &impl Serialize) -> ! {
+    println!("{}", serde_json::json!(report));
+    sleep()
+}
+
+fn sleep() -> ! {
+    loop {
+        thread::park();
+    }
+}
+
+fn start_sleepers(count: usize) -> Result<()> {
+    let mut sleeper = programs::peer("sleep", "3600")?;
+    sleeper.stdout(Stdio::null());
+    (0..count).try_for_each(|_| sleeper.spawn().map(drop)).context("cannot start a sleeper")
+}
+
+/// One `read` and one `write` a request, whatever kind of file the descriptors are.
+fn echo() -> io::Result<()> {
+    let mut input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    let mut buffer = [0; 4096];
+    while let count @ 1.. = input.read(&mut buffer)? {
+        output.write_all(&buffer[..count])?;
+    }
+    Ok(())
+}

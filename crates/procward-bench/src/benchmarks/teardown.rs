@@ -1,0 +1,67 @@
+//! From the owner's SIGKILL to an empty run, beside bubblewrap's PID namespace.
+
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use procward_testkit::{Process, wait_until};
+
+use crate::actors::Actor;
+use crate::programs::{Background, bubblewrap, procward, time_owner_loss, wrapping};
+use crate::samples::interleave;
+use crate::table::{Figure, Table};
+use crate::usage::{self, population};
+
+const SMALL: usize = 1_000;
+const LARGE: usize = 10_000;
+const SMALL_ROUNDS: usize = 11;
+const LARGE_ROUNDS: usize = 3;
+/// Ten times the processes may take ten times as long, and a fifth more for noise and caches.
+const LINEAR_GROWTH: f64 = 12.0;
+
+pub fn measure() -> Result<Table> {
+    let mut table = Table::new("procward", "bubblewrap");
+    add_rows(&mut table, "children of the root", Actor::Parent)?;
+    add_rows(&mut table, "orphans", Actor::Grandparent)?;
+    Ok(table)
+}
+
+fn add_rows(table: &mut Table, shape: &str, root: fn(usize) -> Actor) -> Result<()> {
+    let medians = |count, rounds| -> Result<[Duration; 2]> {
+        let samples = interleave(rounds, |contender| {
+            let wrapper = if contender == 0 { procward("run --quiet --") } else { bubblewrap()? };
+            Ok([trial(wrapper, &root(count))?])
+        })?;
+        Ok(samples.map(|samples| samples.median()))
+    };
+    let (small, large) = (medians(SMALL, SMALL_ROUNDS)?, medians(LARGE, LARGE_ROUNDS)?);
+    let growth =
+        |contender: usize| Figure::Factor(large[contender].div_duration_f64(small[contender]));
+    table.row(format!("1,000 {shape}"), small[0]).beside(small[1]).ratio_at_most(2.5);
+    table.row(format!("10,000 {shape}"), large[0]).beside(large[1]);
+    table.row("Growth", growth(0)).beside(growth(1)).at_most(Figure::Factor(LINEAR_GROWTH));
+    Ok(())
+}
+
+/// Each wrapper is two processes, and the inner one exits only when it has reaped everything.
+fn trial(wrapper: Command, root: &Actor) -> Result<Duration> {
+    let before = population()?;
+    let run = wrapping(wrapper, &root.command()?);
+    let mut owner = Background::start(&mut Actor::owner_of(&run).command()?)?;
+    let sleepers: usize = owner.report()?;
+    let outer = only_child(&owner.process)?;
+    let guards = [only_child(&outer)?, outer];
+    ensure!(population()? == before + sleepers + 4, "some sleepers are missing");
+    usage::settle();
+    let elapsed = time_owner_loss(&owner.process, &guards)?;
+    ensure!(population()? <= before + 3, "members outlived their guards");
+    drop(owner);
+    wait_until("the guards to be reaped", || population().is_ok_and(|now| now == before));
+    Ok(elapsed)
+}
+
+/// Unlike a list of descendants, this does not warm the kernel's caches of `/proc`.
+fn only_child(parent: &Process) -> Result<Process> {
+    let children = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", parent.pid))?;
+    Ok(Process::new(children.trim().parse().context("a guard has not exactly one child")?))
+}
