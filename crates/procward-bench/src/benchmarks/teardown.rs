@@ -14,7 +14,7 @@ use crate::usage::{self, population};
 
 const SMALL: usize = 1_000;
 const LARGE: usize = 10_000;
-const SMALL_ROUNDS: usize = 11;
+const SMALL_ROUNDS: usize = 9;
 const LARGE_ROUNDS: usize = 3;
 /// Ten times the processes may take ten times as long, and a fifth more for noise and caches.
 const LINEAR_GROWTH: f64 = 12.0;

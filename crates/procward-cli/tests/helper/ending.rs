@@ -175,3 +175,26 @@ fn stop_and_the_death_of_either_guard_end_the_tree_and_remove_the_paths() {
         }
     });
 }
+
+#[test]
+fn every_event_is_noticed_after_a_long_conversation() {
+    sandbox!(|world| {
+        let mut front = start(world, "", "cat; exec sleep 600");
+        let mut owner = claim(world);
+        let converse = |owner: &mut _| (0..100).for_each(|_| assert_echoes(owner));
+        converse(&mut owner);
+        assert_refused(greet(world, "late\n"));
+        converse(&mut owner);
+        let mut output = output_of(&owner);
+        owner.write_all(&[b'x'; 1 << 20]).unwrap();
+        owner.write_all(b"\n").unwrap();
+        assert_eq!(output.line().len(), 1 << 20);
+        for _ in 0..100 {
+            owner.write_all(b"ping\n").unwrap();
+            assert_eq!(output.line(), "ping");
+        }
+        owner.shutdown(Shutdown::Write).unwrap();
+        front.finish();
+        assert_eq!(conclusion(world), "eof");
+    });
+}

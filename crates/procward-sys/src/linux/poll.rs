@@ -1,8 +1,11 @@
 //! Waiting for descriptors and a deadline.
 
-use std::os::fd::{AsFd, BorrowedFd};
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use procward_core::Moment;
+use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
 use super::machine::now;
@@ -20,7 +23,7 @@ pub enum Interest {
 
 /// A set of descriptors, each with a key of the caller's.
 pub struct Poll<'a, K> {
-    keys: Vec<K>,
+    keys: Vec<(K, Interest)>,
     watches: Vec<PollFd<'a>>,
 }
 
@@ -38,7 +41,7 @@ impl<'a, K> Poll<'a, K> {
             Interest::Write => PollFlags::OUT,
             Interest::HangUp => PollFlags::RDHUP,
         };
-        self.keys.push(key);
+        self.keys.push((key, interest));
         self.watches.push(PollFd::from_borrowed_fd(fd, flags));
     }
 
@@ -55,7 +58,48 @@ impl<'a, K> Poll<'a, K> {
         let timeout = deadline.and_then(|deadline| Timespec::try_from(deadline.since(now())).ok());
         let _ = rustix::event::poll(&mut self.watches, timeout.as_ref());
         let keys = self.keys.into_iter().zip(&self.watches);
-        keys.filter(|(_, watch)| !watch.revents().is_empty()).map(|(key, _)| key).collect()
+        keys.filter(|(_, watch)| !watch.revents().is_empty()).map(|((key, _), _)| key).collect()
+    }
+
+    /// Has the kernel remember the set, which makes each of many waits cheaper.
+    pub fn stand(self) -> io::Result<Standing<K>> {
+        let epoll = epoll::create(epoll::CreateFlags::CLOEXEC)?;
+        let mut watches: Vec<(K, u64, EventFlags)> = Vec::new();
+        for ((key, interest), watch) in self.keys.into_iter().zip(&self.watches) {
+            let number = watch.as_fd().as_raw_fd() as u64;
+            let flags = match interest {
+                Interest::Read => EventFlags::IN,
+                Interest::Write => EventFlags::OUT,
+                Interest::HangUp => EventFlags::RDHUP,
+            };
+            // The kernel has one entry for a descriptor.
+            let earlier = watches.iter().filter(|(_, other, _)| *other == number);
+            let data = EventData::new_u64(number);
+            match earlier.map(|(.., flags)| *flags).reduce(EventFlags::union) {
+                Some(earlier) => epoll::modify(&epoll, watch, data, earlier | flags)?,
+                None => epoll::add(&epoll, watch, data, flags)?,
+            }
+            watches.push((key, number, flags | EventFlags::ERR | EventFlags::HUP));
+        }
+        Ok(Standing { epoll, watches })
+    }
+}
+
+/// What [`Poll::stand`] makes. It misses a descriptor that was closed and opened again since.
+pub struct Standing<K> {
+    epoll: OwnedFd,
+    watches: Vec<(K, u64, EventFlags)>,
+}
+
+impl<K: Copy> Standing<K> {
+    /// Like [`Poll::wait`] without a deadline.
+    pub fn wait(&self) -> Vec<K> {
+        let mut room = [MaybeUninit::uninit(); 16];
+        let Ok((events, _)) = epoll::wait(&self.epoll, &mut room, None) else { return Vec::new() };
+        let is_ready = |(_, number, wanted): &&(K, u64, EventFlags)| {
+            events.iter().any(|it| { it.data }.u64() == *number && wanted.intersects(it.flags))
+        };
+        self.watches.iter().filter(is_ready).map(|(key, ..)| *key).collect()
     }
 }
 

@@ -13,7 +13,7 @@ use procward_core::wire::{
 use procward_sys::descriptors::{self, Stderr};
 use procward_sys::handle::Handle;
 use procward_sys::machine::now;
-use procward_sys::poll::{Interest, Poll};
+use procward_sys::poll::{Interest, Poll, Standing};
 use procward_sys::spawn::Stdio;
 use procward_sys::this_process;
 
@@ -32,6 +32,8 @@ use crate::run::{Front, Manner, Setting};
 const CLOSING_TIME: Duration = Duration::from_secs(1);
 /// How long the last output waits for an owner that has closed and does not read.
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
+/// After this many turns of nothing but requests and replies, a standing set repays its making.
+const CALM_TURNS: u32 = 16;
 
 struct Server {
     front: Front,
@@ -79,11 +81,22 @@ pub fn serve(
     // It may run long after its launcher, whose folder it must not keep from being unmounted.
     let _ = std::env::set_current_dir("/");
     server.hear_front(&warn);
+    let mut calm_turns = 0;
+    let mut standing = None;
     while !server.front.is_over() {
-        for wake in server.wait() {
-            server.attend(wake, &warn);
-        }
+        let wakes = match &standing {
+            Some(standing) => Standing::wait(standing),
+            None => server.watches().wait(server.next_deadline()),
+        };
+        wakes.iter().for_each(|wake| server.attend(*wake, &warn));
         server.keep_time();
+        if !server.is_calm(&wakes) {
+            (calm_turns, standing) = (0, None);
+        } else if calm_turns < CALM_TURNS {
+            calm_turns += 1;
+        } else if standing.is_none() {
+            standing = server.watches().stand().ok();
+        }
     }
     Ok(server.finish(&warn))
 }
@@ -123,7 +136,7 @@ impl Server {
     }
 
     /// What ends the run comes before what would serve it.
-    fn wait(&self) -> Vec<Wake> {
+    fn watches(&self) -> Poll<'_, Wake> {
         let mut poll = Poll::default();
         self.front.watch(&mut poll, Wake::Front);
         if let Some(Service { relay, owner, has_closed }) = &self.service {
@@ -139,8 +152,18 @@ impl Server {
             self.door.watch(&mut poll, Wake::Door);
         }
         self.log.watch(&mut poll, Wake::Log);
-        let deadline = self.deadline.map(|(moment, _)| moment);
-        poll.wait(deadline.into_iter().chain(self.door.deadline()).min())
+        poll
+    }
+
+    fn next_deadline(&self) -> Option<Moment> {
+        self.deadline.map(|(moment, _)| moment).into_iter().chain(self.door.deadline()).min()
+    }
+
+    /// Whether this turn only relayed. Calm turns in a row leave the same watches.
+    fn is_calm(&self, wakes: &[Wake]) -> bool {
+        wakes.iter().all(|wake| matches!(wake, Wake::Relay(_)))
+            && self.service.as_ref().is_some_and(|service| service.relay.is_at_rest())
+            && self.next_deadline().is_none()
     }
 
     fn attend(&mut self, wake: Wake, warn: &impl Fn(&str)) {

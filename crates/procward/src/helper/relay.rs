@@ -71,6 +71,12 @@ impl Relay {
         }
     }
 
+    /// Whether both directions are open and wait only for their sources.
+    pub fn is_at_rest(&self) -> bool {
+        let is_flushed = self.requests.unsent.is_empty() && self.replies.unsent.is_empty();
+        is_flushed && self.input.is_some() && self.output.is_some()
+    }
+
     /// For when the run is over: takes in the helper's last output, and no more requests.
     pub fn wind_up(&mut self) {
         // A socket that is closed with unread bytes ends in an error at the other side.
