@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use procward::helper::claim;
-use procward_testkit::{Process, wait_until};
+use procward_testkit::{Process, wait_readable, wait_until};
 use serde::{Deserialize, Serialize};
 
 use crate::actors::{Actor, report_and_sleep};
@@ -26,6 +26,7 @@ const REQUESTS_A_BLOCK: usize = 1_000;
 const REQUEST: &[u8; 32] = b"{\"id\":1,\"method\":\"capabilities\"}";
 const CLAIM_WITHIN: Duration = Duration::from_secs(2);
 const CONTRACT: Duration = Duration::from_secs(5);
+const PROMPT: Duration = Duration::from_millis(5);
 const SOCKET: &str = "helper.sock";
 const TOKEN: &str = "helper.token";
 
@@ -47,6 +48,7 @@ struct RoundTrips {
 struct Trial {
     round_trips: [RoundTrips; 2],
     idle: Idle,
+    helper_exit: Duration,
     owner_loss: Duration,
     stubborn_owner_loss: Duration,
     close: Duration,
@@ -88,7 +90,9 @@ pub fn measure() -> Result<Table> {
         .at_most(Duration::ZERO);
 
     let loss = over(&|trial| trial.owner_loss);
-    table.row("Owner's SIGKILL to exit, median", loss.median()).at_most(Duration::from_millis(5));
+    let exit = over(&|trial| trial.helper_exit).median();
+    table.row("Owner's SIGKILL to the helper's exit, median", exit).at_most(PROMPT);
+    table.row("Owner's SIGKILL to the guards' exit, median", loss.median()).at_most(PROMPT);
     table.row("The same, maximum", loss.max()).at_most(CONTRACT);
     let stubborn = over(&|trial| trial.stubborn_owner_loss).max();
     table.row("The same when TERM is ignored, maximum", stubborn).at_most(CONTRACT);
@@ -116,8 +120,10 @@ fn trial() -> Result<Trial> {
     let mut intruder = UnixStream::connect(SOCKET)?;
     // It may be refused before it has written.
     let _ = intruder.write_all(b"wrong\n");
-    let owner_loss = time_owner_loss(&owner.process, &guarded.processes)?;
     let orphaned = Instant::now();
+    let helper_exit = time_owner_loss(&owner.process, &guarded.processes[2..])?;
+    guarded.processes.iter().for_each(|process| wait_readable("a guard's exit", process));
+    let owner_loss = orphaned.elapsed();
 
     let close = time_close(&Actor::Echo { stays: false }.command()?)?;
     let hung_close = time_close(&hung)?;
@@ -128,6 +134,7 @@ fn trial() -> Result<Trial> {
     Ok(Trial {
         round_trips,
         idle,
+        helper_exit,
         owner_loss,
         stubborn_owner_loss,
         close,
