@@ -198,3 +198,18 @@ fn every_event_is_noticed_after_a_long_conversation() {
         assert_eq!(conclusion(world), "eof");
     });
 }
+
+#[test]
+fn a_crowd_of_orphans_is_reaped_behind_one_that_ignores_term() {
+    sandbox!(|world| {
+        let script = "(trap '' TERM; sleep 600 &); (for _ in $(seq 600); do sleep 600 & done)
+                      echo ready; cat; exit 7";
+        let mut front = start(world, "--grace 1s", script);
+        assert_receives(&mut claim(world), "ready\n");
+        front.finish().assert_code(7);
+        let cleanup = &world.read_json("report")["cleanup"];
+        assert_eq!(cleanup["proof"], "kernel");
+        assert_eq!(cleanup["stopped"].as_array().unwrap().len(), 601);
+        world.assert_empty();
+    });
+}

@@ -76,6 +76,13 @@ pub fn reap(mut on_change: impl FnMut(Pid, Change)) -> Brood {
     }
 }
 
+/// Reaps one child if it has exited, and says whether it is a child no more. Unlike [`reap`], this
+/// does not look at the others.
+pub fn reap_one(child: Pid) -> bool {
+    let options = WaitOptions::NOHANG | WaitOptions::from_bits_retain(ALL_CHILDREN);
+    !matches!(rustix::process::waitpid(Some(super::raw_pid(child)), options), Ok(None))
+}
+
 /// Waits for one child to exit, and reaps it.
 pub fn await_exit(child: Pid) {
     let wait = || rustix::process::waitpid(Some(super::raw_pid(child)), WaitOptions::empty());

@@ -5,7 +5,7 @@ use std::time::Duration;
 use procward_core::Moment;
 use procward_core::census::{Census, Family};
 use procward_core::ledger::{Ledger, Observer};
-use procward_core::process::{Identity, Pinned, Spare};
+use procward_core::process::{Identity, Member, Pid, Pinned, Spare};
 use procward_core::teardown::{Plan, Progress, Teardown};
 use procward_core::wire::{Cleanup, EndedBy, Outcome, Phase, Proof, Record, TermScope, Usage};
 use procward_sys::children::{self, Brood};
@@ -68,6 +68,12 @@ impl Custody {
             Evidence::Ledger(ledger) => ledger.refresh(&self.table, LEDGER_BUDGET),
         };
         &self.last
+    }
+
+    /// The members that the last listing showed directly below the guard, but for the root.
+    pub fn orphans(&self) -> impl Iterator<Item = Pid> {
+        let tops = self.last.members.iter().filter(|member| member.depth == 0);
+        tops.map(Member::identity).filter(|it| Some(*it) != self.record.root).map(|it| it.pid)
     }
 
     /// Stores what the last listing showed, if that is news.

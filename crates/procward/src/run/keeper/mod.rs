@@ -3,12 +3,13 @@
 mod job;
 mod launch;
 
+use std::collections::VecDeque;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
 
 use procward_core::Moment;
 use procward_core::lifetime::{Action, Event, Lifetime};
-use procward_core::process::{Identity, Miss, Pinned, Signal};
+use procward_core::process::{Identity, Miss, Pid, Pinned, Signal};
 use procward_core::wire::{EndedBy, Exit, Notice, Order};
 use procward_sys::children::{self, Brood, Change};
 use procward_sys::handle::Handle;
@@ -31,6 +32,8 @@ pub const FAREWELL_PATIENCE: Duration = Duration::from_secs(5);
 const HANG_UP_HEAD_START: Duration = Duration::from_millis(200);
 /// The first pause between looks for leftovers that have turned into spared programs.
 const FIRST_SPARE_PAUSE: Duration = Duration::from_millis(5);
+/// From this many orphans on, they are reaped by PID.
+const CROWD: usize = 256;
 
 struct Keeper {
     custody: Custody,
@@ -46,6 +49,8 @@ struct Keeper {
     input: Option<OwnedFd>,
     /// Once the teardown has begun.
     next_look: Option<Moment>,
+    /// The orphans of the last look that are not reaped yet, in the order of their signals.
+    dying: VecDeque<Pid>,
     /// When to check the leftovers again, and the pause before that. Nothing announces that one
     /// has executed a spared program, so the pause doubles for as long as nothing exits.
     spare_check: Option<(Moment, Duration)>,
@@ -117,6 +122,7 @@ impl Keeper {
             front,
             input,
             next_look: None,
+            dying: VecDeque::new(),
             spare_check: None,
             is_release_due: false,
         }
@@ -247,8 +253,22 @@ impl Keeper {
         }
     }
 
+    /// A wait for any child passes every live one, which is quadratic for a crowd. So until the
+    /// next look, a crowd is reaped one by one and the other children are left waiting.
+    fn is_reaping_crowd(&mut self) -> bool {
+        while self.dying.len() >= CROWD && children::reap_one(self.dying[0]) {
+            self.dying.pop_front();
+        }
+        self.dying.len() >= CROWD && self.next_look.is_some_and(|moment| now() < moment)
+    }
+
     /// Also says whether any child has exited.
     fn reap(&mut self) -> (Brood, bool) {
+        if self.is_reaping_crowd() {
+            return (Brood::Some, false);
+        }
+        // Once reaped in any other way, their PIDs could be anybody's.
+        self.dying.clear();
         let mut has_reaped = false;
         let brood = children::reap(|pid, change| {
             has_reaped |= matches!(change, Change::Exited(_));
@@ -280,6 +300,7 @@ impl Keeper {
             let is_due = self.next_look.is_some_and(|moment| now() >= moment);
             if is_due {
                 self.next_look = self.custody.look();
+                self.dying = self.custody.orphans().collect();
             }
             return is_due && self.next_look.is_none();
         };
