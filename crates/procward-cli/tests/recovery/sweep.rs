@@ -78,18 +78,20 @@ fn two_sweeps_at_once_finish_each_run_once() {
 }
 
 #[test]
-fn a_cancelled_sweep_finishes_its_teardown() {
+fn a_cancelled_sweep_or_stop_finishes_its_teardown() {
     sandbox!([Namespace], |world| {
         let script = "trap 'echo term' TERM; echo ready; while :; do sleep 600 & wait; done";
-        let mut run = Run::start(world, "--grace 1s", script);
-        run.front.stdout.expect("ready");
-        run.crash();
-        let mut sweep = world.procward("sweep").start();
-        run.front.stdout.expect("term");
-        sweep.signal(Signal::INT);
-        sweep.wait();
-        world.assert_empty();
-        assert!(!run.record.exists());
+        for words in ["sweep", "stop web"] {
+            let mut run = Run::start(world, "--name web --grace 2s", script);
+            run.front.stdout.expect("ready");
+            run.crash();
+            let mut command = world.procward(words).start();
+            run.front.stdout.expect("term");
+            command.signal(Signal::INT);
+            command.wait();
+            world.assert_empty();
+            assert!(!run.record.exists());
+        }
     });
 }
 

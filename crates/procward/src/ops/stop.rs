@@ -1,6 +1,7 @@
 //! `stop` and `sweep`.
 
 use procward_core::wire::{Error, ErrorKind, Record, Report, RunId, State};
+use procward_sys::signals::Deferral;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -58,6 +59,9 @@ pub fn stop(store: &Store, selection: &Selection) -> Result<Stopped> {
             },
         }
     }
+    // A guard goes on without us. An abandoned run's teardown must not be cancelled.
+    let is_abandoned = |record| run::state_of(record, &machine) == State::Abandoned;
+    let _uninterrupted = records.iter().any(is_abandoned).then(Deferral::begin);
     let requests: Vec<_> =
         records.into_iter().map(|record| RequestedStop::ask(record, &machine)).collect();
     for result in side_by_side(requests, |request| request?.wait(store, &machine)) {
