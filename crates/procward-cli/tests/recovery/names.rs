@@ -85,6 +85,7 @@ fn of_many_that_replace_at_once_one_remains() {
         for mut loser in fronts.into_iter().filter(|front| !front.is_alive()) {
             loser.finish().assert_signal(Signal::TERM);
         }
+        world.wait_process("sleep");
         assert_eq!(column(&world.procward("ls --json").json(), "name"), json!(["web"]));
     });
 }
