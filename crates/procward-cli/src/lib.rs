@@ -1,8 +1,11 @@
 //! The `procward` command: its arguments and what it prints. The work is the library's.
 
 mod args;
+mod borrowed_terminal;
 mod commands;
+mod confirm;
 mod print;
+mod remote;
 mod status;
 
 use std::ffi::OsString;
@@ -29,7 +32,10 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
         };
     }
     match Cli::try_parse_from(&arguments) {
-        Ok(cli) => dispatch(&store, cli.verb).unwrap_or_else(|error| status::fail(&error)),
+        Ok(Cli { host: Some(host), verb }) => on_host(&host, &verb, &arguments),
+        Ok(Cli { host: None, verb }) => {
+            dispatch(&store, verb).unwrap_or_else(|error| status::fail(&error))
+        }
         Err(error) => {
             let verb =
                 arguments.get(1).and_then(|verb| command_line().find_subcommand(verb).cloned());
@@ -40,6 +46,23 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     }
 }
 
+fn on_host(host: &str, verb: &Verb, arguments: &[OsString]) -> u8 {
+    let needs = match verb {
+        Verb::Attach(_) => remote::Needs::Screen,
+        Verb::Stop(_) | Verb::Prune(_) | Verb::Start(_) | Verb::Run(_) => remote::Needs::Questions,
+        _ => remote::Needs::Nothing,
+    };
+    // `--host` is the only option that can stand before the verb.
+    let first = if arguments.get(1).is_some_and(|option| option == "--host") { 3 } else { 2 };
+    let fail = if matches!(verb, Verb::Run(_) | Verb::Capture(_)) {
+        status::fail_to_run
+    } else {
+        status::fail
+    };
+    remote::run(host, arguments.get(first..).unwrap_or_default(), needs)
+        .unwrap_or_else(|error| fail(&error))
+}
+
 fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
     use commands::*;
     match verb {
@@ -47,6 +70,22 @@ fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
         Verb::Control { fd } => Ok(run::control(store, fd)),
         Verb::Capture(args) => capture::capture(store, args),
         Verb::Helper(args) => helper::helper(store, args),
+        Verb::Host { fd } => procward::fronts::serve_host(fd).map(|()| status::DONE),
+        Verb::Remote { packed } => {
+            Ok(main([vec!["procward".into()], remote::unpack(&packed)?].concat()))
+        }
+        Verb::Start(args) => session::start(store, args),
+        Verb::Attach(args) => attach::attach(store, args),
+        Verb::Send(args) => session::send(store, args),
+        Verb::Screen(args) => session::screen(store, args),
+        Verb::Resize(args) => session::resize(store, args),
+        Verb::Logs(args) => follow::logs(store, args),
+        Verb::Wait(args) => follow::wait(store, args),
+        Verb::Claim(args) => protect::claim(store, args),
+        Verb::Release(args) => protect::release(store, args),
+        Verb::Prune(args) => protect::prune(store, args),
+        Verb::Daemon(verb) => daemon::daemon(store, verb),
+        Verb::Api(args) => daemon::api(store, args),
         Verb::Ls(args) => inspect::ls(store, args),
         Verb::Tree(args) => inspect::tree(store, args),
         Verb::Who(args) => inspect::who(store, args),

@@ -28,6 +28,11 @@ pub fn line(text: impl Display) -> Result<()> {
     bytes(format!("{}\n", Printable(text)).as_bytes())
 }
 
+/// Text of several lines, each made printable.
+pub fn lines(text: &str) -> Result<()> {
+    bytes(text.lines().map(|line| format!("{}\n", Printable(line))).collect::<String>().as_bytes())
+}
+
 /// One line of JSON.
 pub fn json(value: &impl Serialize) -> Result<()> {
     let text = serde_json::to_string(value).map_err(|cause| ErrorKind::Failed.because(cause))?;
@@ -82,10 +87,7 @@ pub fn age(since_ms: u64) -> String {
     let age = SystemTime::now()
         .duration_since(UNIX_EPOCH + Duration::from_millis(since_ms))
         .unwrap_or_default();
-    let units = [(86_400, "d"), (3_600, "h"), (60, "m")];
-    let (seconds, unit) =
-        units.into_iter().find(|(seconds, _)| age.as_secs() >= *seconds).unwrap_or((1, "s"));
-    format!("{}{unit}", age.as_secs() / seconds)
+    procward::roughly(age)
 }
 
 pub fn count(number: usize, one: &str, many: &str) -> String {

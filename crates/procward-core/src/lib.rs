@@ -4,10 +4,12 @@
 //! processes only through [`process::ProcessTable`], so a simulator can drive them through races.
 
 pub mod census;
+pub mod idleness;
 pub mod ledger;
 pub mod lifetime;
 mod moment;
 pub mod process;
+pub mod retirement;
 pub mod teardown;
 pub mod wire;
 

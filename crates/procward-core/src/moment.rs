@@ -2,7 +2,7 @@ use std::ops::Add;
 use std::time::Duration;
 
 /// A point in time, counted from boot like the start time of a process.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Moment(Duration);
 
 impl Moment {

@@ -10,6 +10,9 @@ use procward_sys::poll::{self, Interest, Poll};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// What a buffer keeps after a large message.
+const KEPT_CAPACITY: usize = 4096;
+
 /// One end of a conversation. A peer that is gone shows as [`Self::is_closed`], never as an error.
 #[derive(Debug)]
 pub struct Channel {
@@ -19,27 +22,69 @@ pub struct Channel {
     scanned: usize,
     outbound: Vec<u8>,
     is_closed: bool,
+    longest_line: usize,
 }
 
 impl Channel {
     pub fn new(socket: UnixStream) -> Self {
-        Self { socket, inbound: Vec::new(), scanned: 0, outbound: Vec::new(), is_closed: false }
+        Self {
+            socket,
+            inbound: Vec::new(),
+            scanned: 0,
+            outbound: Vec::new(),
+            is_closed: false,
+            longest_line: usize::MAX,
+        }
+    }
+
+    /// A longer line counts as the peer's last.
+    pub fn with_limit(mut self, longest_line: usize) -> Self {
+        self.set_limit(longest_line);
+        self
+    }
+
+    pub fn set_limit(&mut self, longest_line: usize) {
+        self.longest_line = longest_line;
+    }
+
+    /// Whether it was closed for a line that is too long.
+    pub fn is_overlong(&self) -> bool {
+        self.scanned > self.longest_line
+    }
+
+    /// How many bytes the peer has not taken yet.
+    pub fn backlog(&self) -> usize {
+        self.outbound.len()
+    }
+
+    /// A second channel on the same socket.
+    pub fn another(&self) -> std::io::Result<Self> {
+        self.socket.try_clone().map(Self::new)
+    }
+
+    /// Ends the conversation, whoever else holds the socket.
+    pub fn hang_up(&self) {
+        let _ = self.socket.shutdown(std::net::Shutdown::Both);
+    }
+
+    /// The socket, and what was read from it but not received.
+    pub fn into_parts(self) -> (UnixStream, Vec<u8>) {
+        (self.socket, self.inbound)
     }
 
     /// Queues a message and sends as much as the socket takes.
     pub fn send(&mut self, message: &impl Serialize) {
-        self.outbound.extend(encode(message));
+        self.send_encoded(&encode(message));
+    }
+
+    pub fn send_encoded(&mut self, line: &[u8]) {
+        self.outbound.extend(line);
         self.flush();
     }
 
     pub fn flush(&mut self) {
-        while !self.outbound.is_empty() {
-            match descriptors::send(&self.socket, &self.outbound) {
-                Ok(count) => drop(self.outbound.drain(..count)),
-                Err(error) if matches!(error.kind(), WouldBlock | Interrupted) => return,
-                Err(_) => self.outbound.clear(),
-            }
-        }
+        descriptors::send_from(&self.socket, &mut self.outbound);
+        self.outbound.shrink_to(KEPT_CAPACITY.max(2 * self.outbound.len()));
     }
 
     /// Waits until all is sent, the peer is gone or the deadline has passed.
@@ -54,9 +99,15 @@ impl Channel {
         loop {
             if let Some(end) = self.inbound[self.scanned..].iter().position(|byte| *byte == b'\n') {
                 let length = std::mem::take(&mut self.scanned) + end + 1;
-                return Some(self.inbound.drain(..length).collect());
+                let line = self.inbound.drain(..length).collect();
+                self.inbound.shrink_to(KEPT_CAPACITY.max(2 * self.inbound.len()));
+                return Some(line);
             }
             self.scanned = self.inbound.len();
+            if self.is_overlong() {
+                self.is_closed = true;
+                return None;
+            }
             match descriptors::receive(&self.socket, &mut self.inbound) {
                 Ok(1..) => continue,
                 Err(error) if matches!(error.kind(), WouldBlock | Interrupted) => {}

@@ -17,19 +17,24 @@
 
 mod capture;
 mod channel;
+pub mod client;
 mod command;
+mod daemon;
 mod error;
 #[doc(hidden)]
 pub mod fronts;
 pub mod helper;
 pub mod ops;
+pub mod protocol;
 mod record;
 mod run;
+mod session;
 
 #[cfg(feature = "tokio")]
 pub use command::AsyncChild;
 pub use command::{Child, Command, Stopper};
 pub use error::Result;
+pub use procward_core::idleness::roughly;
 pub use procward_core::process::{Pid, Presence, Signal};
 pub use procward_core::wire;
 pub use procward_core::wire::{
@@ -40,4 +45,10 @@ pub use record::Store;
 /// The scope that `PROCWARD_SCOPE` names.
 pub fn scope_from_env() -> Option<String> {
     std::env::var("PROCWARD_SCOPE").ok().filter(|scope| !scope.is_empty())
+}
+
+/// 128 bits that nobody can guess, as text.
+fn random_secret() -> Result<String> {
+    let bytes = error::Context::context(procward_sys::machine::random(), "make a token")?;
+    Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
 }

@@ -5,7 +5,8 @@ pub mod values;
 
 use clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
 use clap::{Args, Parser, Subcommand};
-use procward::ops::Target;
+use procward::ops::{Judging, Query, Target};
+use procward::wire::{Authority, Millis, OsText};
 
 use crate::commands::*;
 use crate::print::say;
@@ -16,6 +17,9 @@ pub use spec::{LifetimeArgs, RunOptions, TagArgs};
 #[derive(Parser)]
 #[command(name = "procward", version)]
 pub struct Cli {
+    /// Do it on another machine, through ssh
+    #[arg(long, value_name = "DEST", value_parser = crate::remote::destination, allow_hyphen_values = true)]
+    pub host: Option<String>,
     #[command(subcommand)]
     pub verb: Verb,
 }
@@ -27,7 +31,21 @@ pub enum Verb {
     Capture(capture::CaptureArgs),
     /// Serve a stdio helper to the one client that claims it, and end it when that goes
     Helper(helper::HelperArgs),
-    /// List runs
+    /// Start a terminal session and print its id
+    Start(session::StartArgs),
+    /// Use a session from this terminal
+    Attach(attach::AttachArgs),
+    /// Type text and keys into a session
+    Send(session::SendArgs),
+    /// Print what a session's terminal shows
+    Screen(session::ScreenArgs),
+    /// Print a session's output
+    Logs(follow::LogsArgs),
+    /// Wait for a run's end, some text, a port, quiet or a prompt
+    Wait(follow::WaitArgs),
+    /// Resize a session's terminal
+    Resize(session::ResizeArgs),
+    /// List runs and sessions
     Ls(inspect::LsArgs),
     /// Show a run's processes
     Tree(inspect::TreeArgs),
@@ -41,11 +59,32 @@ pub enum Verb {
     Sweep(end::SweepArgs),
     /// Make a running process and its descendants a run
     Adopt(adopt::AdoptArgs),
+    /// Say that a session is in use, so that no prune ends it
+    Claim(protect::ClaimArgs),
+    /// Withdraw a claim
+    Release(protect::ClaimedArgs),
+    /// End the sessions that are proved idle
+    Prune(protect::PruneArgs),
+    /// See, retire or replace the daemon
+    #[command(subcommand)]
+    Daemon(daemon::DaemonVerb),
+    /// Speak the daemon's protocol on standard input and output
+    Api(daemon::ApiArgs),
     /// Say what this machine supports, and what follows from it
     Doctor(Format),
     /// Print a shell's completion script
     Completions {
         shell: clap_complete::Shell,
+    },
+    /// Be the host of a session that the daemon describes on this descriptor
+    #[command(hide = true)]
+    Host {
+        fd: i32,
+    },
+    /// Carry out the command line that `--host` has packed into this word
+    #[command(hide = true)]
+    Remote {
+        packed: String,
     },
     /// Be the front of a run that a library describes on this descriptor
     #[command(hide = true)]
@@ -85,6 +124,60 @@ pub struct TargetArgs {
 impl TargetArgs {
     pub fn get(&self) -> Target {
         Target { run: self.run.clone(), scope: self.scope.get() }
+    }
+}
+
+/// Who is ending sessions that others may hold.
+#[derive(Args)]
+pub struct AuthorityArgs {
+    /// Who is asking; their own claims do not stand in the way
+    #[arg(long = "as", value_name = "KEY")]
+    asking: Option<String>,
+    /// End a session even though another client holds it, or may
+    #[arg(long)]
+    force: bool,
+}
+
+impl From<AuthorityArgs> for Authority {
+    fn from(args: AuthorityArgs) -> Self {
+        Self { key: args.asking, force: args.force }
+    }
+}
+
+/// Which runs to look at, and how to judge the sessions among them.
+#[derive(Args)]
+pub struct QueryArgs {
+    /// Only those with this label
+    #[arg(long, value_name = "K=V", value_parser = values::label)]
+    label: Vec<(String, String)>,
+    #[command(flatten)]
+    scope: Scope,
+    /// How long a session must have been quiet to be idle [default: 1h]
+    #[arg(long, value_name = "D", value_parser = values::duration)]
+    idle_for: Option<Millis>,
+    /// A prompt helper, by name or path, that is no sign of work; adds to $PROCWARD_HARMLESS
+    #[arg(long, value_name = "EXE", value_parser = values::text())]
+    harmless: Vec<OsText>,
+}
+
+impl From<QueryArgs> for Query {
+    fn from(QueryArgs { label, scope, idle_for, mut harmless }: QueryArgs) -> Self {
+        harmless.extend(
+            std::env::var_os("PROCWARD_HARMLESS")
+                .iter()
+                .flat_map(std::env::split_paths)
+                .map(OsText::from),
+        );
+        harmless.retain(|program| !program.0.is_empty());
+        // The kernel shows a path with its links resolved.
+        for path in harmless.iter_mut().filter(|program| program.as_bytes().contains(&b'/')) {
+            *path = path.as_path().canonicalize().map_or(path.clone(), OsText::from);
+        }
+        Self {
+            labels: label.into_iter().collect(),
+            scope: scope.get(),
+            judging: Judging { idle_for, harmless },
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use clap::Args;
 use procward::wire::{Millis, OsText, Owner, Policy, Program, Spec, Tags};
 use procward::{Leftovers, Pid, TermScope};
 
-use super::{Scope, values};
+use super::{AuthorityArgs, Scope, values};
 
 #[derive(Args)]
 pub struct ProgramArgs {
@@ -43,6 +43,8 @@ pub struct TagArgs {
     #[arg(long, requires = "name")]
     replace: bool,
     #[command(flatten)]
+    authority: AuthorityArgs,
+    #[command(flatten)]
     scope: Scope,
     /// Label the run
     #[arg(long, value_name = "K=V", value_parser = values::label)]
@@ -56,6 +58,7 @@ impl From<TagArgs> for Tags {
             scope: args.scope.get(),
             labels: args.label.into_iter().collect(),
             replace: args.replace,
+            authority: args.authority.into(),
         }
     }
 }

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use procward::wire::{Millis, Notice, OsText, Size};
-use procward::{Capture, CaptureOptions, EndedBy, ErrorKind, Result, Store, fronts};
+use procward::wire::{Captured, Millis, Notice, OsText, Size};
+use procward::{CaptureOptions, EndedBy, ErrorKind, Result, Store, fronts};
 use serde::Serialize;
 
 use super::script;
 use crate::args::{Format, RunOptions, values};
 use crate::print::{self, say};
-use crate::status;
+use crate::{confirm, status};
 
 #[derive(Args)]
 pub struct CaptureArgs {
@@ -25,6 +25,9 @@ pub struct CaptureArgs {
     /// End the run after this long without output
     #[arg(long, value_name = "D", value_parser = values::time_limit)]
     idle_timeout: Option<Millis>,
+    /// If it is still running after this long, print its output so far and keep it as a session
+    #[arg(long, value_name = "D", value_parser = values::duration)]
+    yield_after: Option<Millis>,
     /// Keep this much of each stream, from its head and its tail
     #[arg(long, value_name = "SIZE", value_parser = values::size, default_value = "1MiB")]
     max_output: u64,
@@ -71,6 +74,7 @@ pub fn capture(store: &Store, args: CaptureArgs) -> Result<u8> {
         stdin_file: args.stdin,
         merge_output: args.merge_output,
         stream: args.stream,
+        yield_after: args.yield_after,
         script: args.script.as_deref().map(script::read).transpose()?.unwrap_or_default(),
     };
     let tell = |notice| match notice {
@@ -81,11 +85,12 @@ pub fn capture(store: &Store, args: CaptureArgs) -> Result<u8> {
         }
         _ => Ok(()),
     };
-    let capture = match fronts::capture(store, &spec, &options, tell) {
-        Ok(capture) => capture,
-        Err(error) if error.kind == ErrorKind::Invalid => return Err(error),
-        Err(error) => return Ok(status::fail_to_run(&error)),
-    };
+    let capture =
+        match confirm::replacing(spec, |spec| fronts::capture(store, spec, &options, tell)) {
+            Ok(capture) => capture,
+            Err(error) if error.kind == ErrorKind::Invalid => return Err(error),
+            Err(error) => return Ok(status::fail_to_run(&error)),
+        };
     let printed = if args.stream {
         print::json(&Event { event: "result", content: &capture })
     } else {
@@ -94,7 +99,8 @@ pub fn capture(store: &Store, args: CaptureArgs) -> Result<u8> {
     Ok(printed.map_or_else(|error| status::fail_to_run(&error), |()| status_of(&capture)))
 }
 
-fn status_of(capture: &Capture) -> u8 {
+fn status_of(captured: &Captured) -> u8 {
+    let Captured::Finished(capture) = captured else { return status::DONE };
     if let Some(error) = &capture.error {
         return status::fail_to_run(error);
     }

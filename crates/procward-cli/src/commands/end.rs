@@ -2,13 +2,14 @@
 
 use clap::Args;
 use procward::ops::{self, Selection, Stopped, Target};
+use procward::wire::Labels;
 use procward::{Report, Result, Signal, Store};
 use procward_sys::signals::Deferral;
 use serde_json::json;
 
-use crate::args::{Format, Scope, TargetArgs, values};
+use crate::args::{AuthorityArgs, Format, Scope, TargetArgs, values};
 use crate::print::{self, word};
-use crate::status;
+use crate::{confirm, status};
 
 #[derive(Args)]
 pub struct StopArgs {
@@ -19,18 +20,27 @@ pub struct StopArgs {
     #[arg(long, value_name = "K=V", value_parser = values::label)]
     label: Vec<(String, String)>,
     #[command(flatten)]
+    authority: AuthorityArgs,
+    #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
     format: Format,
 }
 
 pub fn stop(store: &Store, args: StopArgs) -> Result<u8> {
-    let selection = Selection {
-        runs: args.runs,
-        labels: args.label.into_iter().collect(),
-        scope: args.scope.get(),
-    };
-    show(&ops::stop(store, &selection)?, args.format, "no run has those labels")
+    let (labels, scope) = (Labels::from_iter(args.label), args.scope.get());
+    let stopped = confirm::unless_held(args.authority.into(), |authority| {
+        ops::stop(
+            store,
+            &Selection {
+                runs: args.runs.clone(),
+                labels: labels.clone(),
+                scope: scope.clone(),
+                authority,
+            },
+        )
+    });
+    show(&stopped?, args.format, "no run has those labels")
 }
 
 #[derive(Args)]
@@ -69,7 +79,7 @@ fn show(stopped: &Stopped, format: Format, if_none: &str) -> Result<u8> {
     Ok(failure.unwrap_or(status::of_success(stopped.is_clean())))
 }
 
-fn describe(report: &Report) -> String {
+pub fn describe(report: &Report) -> String {
     let Report { id, cleanup, .. } = report;
     let name = report.name.as_ref().map(|name| format!(" '{name}'")).unwrap_or_default();
     let mut parts = vec![format!("ended by {} with {}", word(&report.ended_by), report.exit)];

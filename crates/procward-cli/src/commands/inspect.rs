@@ -1,45 +1,46 @@
 //! `ls`, `tree` and `who`.
 
 use clap::Args;
-use procward::ops::{self, Selection, Subject};
+use procward::ops::{self, Query, Subject};
 use procward::wire::{Discovery, Entry, Holder, Row, State};
 use procward::{Result, Store};
 
-use crate::args::{Format, Scope, TargetArgs, values};
+use crate::args::{Format, QueryArgs, TargetArgs};
 use crate::print::{self, or_dash, word};
 use crate::status;
 
 #[derive(Args)]
 pub struct LsArgs {
-    /// Only the runs with this label
-    #[arg(long, value_name = "K=V", value_parser = values::label)]
-    label: Vec<(String, String)>,
     #[command(flatten)]
-    scope: Scope,
+    query: QueryArgs,
+    /// Show every finished session that is retained, not only the last few
+    #[arg(long, short)]
+    all: bool,
     #[command(flatten)]
     format: Format,
 }
 
 pub fn ls(store: &Store, args: LsArgs) -> Result<u8> {
-    let selection = Selection {
-        labels: args.label.into_iter().collect(),
-        scope: args.scope.get(),
-        ..Default::default()
-    };
-    let entries = ops::list(store, &selection)?;
+    const EXITED_SHOWN: usize = 5;
+    let query: Query = args.query.into();
+    let mut entries = ops::list(store, &query)?;
     if args.format.json {
-        print::json(&entries)?;
-    } else {
-        let rows = entries.iter().map(|entry| ls_row(entry, selection.scope.is_none()));
-        print::table(["ID", "NAME", "KIND", "STATE", "PID", "AGE", "COMMAND"], rows)?;
+        return print::json(&entries).map(|()| status::DONE);
     }
-    Ok(status::DONE)
+    if let Some(first) =
+        entries.iter().position(|entry| entry.state == State::Exited).filter(|_| !args.all)
+    {
+        entries.drain(first..entries.len().saturating_sub(EXITED_SHOWN).max(first));
+    }
+    let rows = entries.iter().map(|entry| ls_row(entry, query.scope.is_none()));
+    print::table(["ID", "NAME", "KIND", "STATE", "USE", "PID", "AGE", "COMMAND"], rows)
+        .map(|()| status::DONE)
 }
 
-fn ls_row(entry: &Entry, shows_scope: bool) -> [String; 7] {
+fn ls_row(entry: &Entry, shows_scope: bool) -> [String; 8] {
     let scope = entry.scope.as_ref().filter(|_| shows_scope).map(|scope| format!(" [{scope}]"));
     let mut command = entry.command.join(" ");
-    if matches!(entry.state, State::Unknown | State::Abandoned) {
+    if matches!(entry.state, State::Unknown | State::Abandoned | State::Exited) {
         command = format!("{command} ({})", entry.activity.reasons.join("; ")).trim_start().into();
     }
     [
@@ -47,6 +48,7 @@ fn ls_row(entry: &Entry, shows_scope: bool) -> [String; 7] {
         or_dash(entry.name.as_ref()) + &scope.unwrap_or_default(),
         word(&entry.kind),
         word(&entry.state),
+        or_dash((entry.state != State::Exited).then(|| word(&entry.activity.verdict))),
         or_dash(entry.pids.root),
         or_dash(entry.started_at_ms.map(print::age)),
         command,

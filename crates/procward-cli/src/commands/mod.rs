@@ -1,10 +1,15 @@
 //! Each verb's arguments, and how its result is shown.
 
 pub mod adopt;
+pub mod attach;
 pub mod capture;
+pub mod daemon;
 pub mod end;
+pub mod follow;
 pub mod helper;
 pub mod inspect;
 pub mod plumbing;
+pub mod protect;
 pub mod run;
 mod script;
+pub mod session;

@@ -8,7 +8,7 @@ use procward_sys::signals;
 
 use crate::args::{RunOptions, values};
 use crate::print::{self, say};
-use crate::status;
+use crate::{confirm, status};
 
 /// Run a command as if unwrapped, and let nothing that it spawns outlive it or its owner
 #[derive(Parser)]
@@ -30,7 +30,9 @@ pub struct RunArgs {
 pub fn run(store: &Store, args: RunArgs) -> u8 {
     let mut spec = args.options.with(args.command);
     spec.policy.until_eof = args.until_eof;
-    let ending = match fronts::wrap(store, &spec, |warning| say(warning)) {
+    let ending = match confirm::replacing(spec, |spec| {
+        fronts::wrap(store, spec, |warning| say(warning))
+    }) {
         Ok(Ending { failure: Some(error), .. }) | Err(error) => return status::fail_to_run(&error),
         Ok(ending) => ending,
     };

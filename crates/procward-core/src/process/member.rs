@@ -1,7 +1,7 @@
 use std::rc::Rc;
 
 use super::{Identity, Miss, Pinned, ProcessTable, Signal};
-use crate::wire::{Process, Record, RunId};
+use crate::wire::{DAEMON_NAME, Process, Record, RunId};
 
 /// A process that is proved to belong to a run. Only this crate's proofs can make one, and it is
 /// the only thing that a teardown can signal.
@@ -47,6 +47,13 @@ impl<T: ProcessTable> Member<T> {
         };
         let is_proved = identity.inode.is_some() || is_keeper(&pinned) || is_kin_of_keeper();
         if is_proved { Ok(Self::proved(&pinned, None)) } else { Err(Miss::Unavailable) }
+    }
+
+    /// A daemon that was found by its identity file. An identity without an inode may be a later
+    /// process's, so the process has to bear the daemon's name too.
+    pub fn daemon(found: &Pinned<'_, T>) -> Result<Self, Miss> {
+        let is_proved = found.identity.inode.is_some() || found.status.command == DAEMON_NAME;
+        if is_proved { Ok(Self::proved(found, None)) } else { Err(Miss::Unavailable) }
     }
 
     /// Which process this is.

@@ -4,7 +4,7 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Error, ErrorKind, Millis, OsText, Process, Report, Usage};
+use super::{Error, ErrorKind, Millis, OsText, Process, Report, Usage, Yielded};
 use crate::process::Signal;
 
 /// How to capture a command.
@@ -26,6 +26,9 @@ pub struct CaptureOptions {
     pub stream: bool,
     /// Timed input, resizes and signals.
     pub script: Vec<Step>,
+    /// If it is still running after this long, return its output so far and go on as a session.
+    #[serde(rename = "yield_after_ms")]
+    pub yield_after: Option<Millis>,
 }
 
 impl Default for CaptureOptions {
@@ -38,6 +41,7 @@ impl Default for CaptureOptions {
             merge_output: false,
             stream: false,
             script: Vec::new(),
+            yield_after: None,
         }
     }
 }
@@ -131,6 +135,16 @@ impl From<Size> for String {
     fn from(size: Size) -> Self {
         size.to_string()
     }
+}
+
+/// How a capture that may yield came out.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Captured {
+    /// The run is over.
+    Finished(Capture),
+    /// The run goes on as a session.
+    Yielded(Yielded),
 }
 
 /// The result of a capture.

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Capture, CaptureOptions, Chunk, EndedBy, Error, Exit, HelperOptions, OsText, Pids, Process,
-    Report, RunId, Spec,
+    Report, RunId, Spec, Yielded,
 };
-use crate::process::{Identity, Signal};
+use crate::process::{Identity, Pid, Signal};
 
 /// The version of the messages on a control descriptor.
 pub const CONTROL_VERSION: u32 = 1;
@@ -19,10 +19,24 @@ pub struct Opening {
     pub version: u32,
     /// The run to start.
     pub spec: Spec,
-    /// Capture its output, instead of giving it the front's descriptors.
-    pub capture: Option<CaptureOptions>,
-    /// Serve it as a helper instead.
-    pub helper: Option<HelperOptions>,
+    /// What to do with it.
+    #[serde(default)]
+    pub task: Task,
+}
+
+/// What a front does for a library.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Task {
+    /// Give the command the front's descriptors.
+    #[default]
+    Wrap,
+    /// Capture its output.
+    Capture(CaptureOptions),
+    /// Serve it as a helper.
+    Helper(HelperOptions),
+    /// Take on this running tree instead of starting a command.
+    Adopt(Pid),
 }
 
 /// A request to a keeper.
@@ -42,6 +56,9 @@ pub enum Order {
     /// This is the owner from now on. One that the keeper cannot name is left to the front.
     #[schemars(skip)]
     Own(Option<Identity>),
+    /// The front is about to become a host.
+    #[schemars(skip)]
+    Promote,
 }
 
 /// News of a run. Readers skip the lines that they do not know.
@@ -67,6 +84,8 @@ pub enum Notice {
     Output(Chunk),
     /// A capture is over.
     Captured(Box<Capture>),
+    /// A capture goes on as a session, which no longer listens on this descriptor.
+    Yielded(Box<Yielded>),
 
     /// The root exists. This tells the front what it needs to take over from the keeper.
     #[schemars(skip)]
@@ -87,6 +106,12 @@ pub enum Notice {
     /// The teardown has begun.
     #[schemars(skip)]
     Stopping(EndedBy),
+    /// The root has exited, and the keeper waits for other members.
+    #[schemars(skip)]
+    Lingering,
+    /// The record now says that the run is a session.
+    #[schemars(skip)]
+    Promoted,
     /// The front may return; the keeper holds the leftovers.
     #[schemars(skip)]
     Released(Exit),

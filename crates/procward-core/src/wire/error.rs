@@ -34,6 +34,14 @@ pub enum ErrorKind {
     Ended,
     /// It is understood, and not allowed.
     Refused,
+    /// Another client holds the session, or may; `force` overrides that.
+    Held,
+    /// The daemon is leaving and has not served the request; ask its successor.
+    Reconnect,
+    /// The client is not this user's, or has not the daemon's token.
+    Unauthorized,
+    /// The caller gave up.
+    Cancelled,
     /// The deadline passed.
     TimedOut,
     /// The evidence that it needs is not to be had.

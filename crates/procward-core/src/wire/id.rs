@@ -28,6 +28,14 @@ impl RunId {
         Self(bytes.iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect())
     }
 
+    /// The id that this key always gives. Sessions that outlive an upgrade rely on it staying so.
+    pub fn from_key(key: &[u8]) -> Self {
+        // FNV-1a, whose high bits are the well-mixed ones.
+        let mix = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+        let hash = key.iter().chain(&[0; 4]).fold(0xcbf2_9ce4_8422_2325, mix);
+        Self::from_random(std::array::from_fn(|digit| (hash >> (24 + 5 * digit)) as u8))
+    }
+
     /// The id as text.
     pub fn as_str(&self) -> &str {
         &self.0

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Discovery, Exit, Kind, Labels, Process, Reason, RunId};
-use crate::process::Pid;
+use super::{Attachment, Claim, Discovery, Exit, Kind, Labels, Process, Reason, RunId};
+use crate::process::{Pid, Presence};
 
 /// One run in a listing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -33,6 +33,14 @@ pub struct Entry {
     pub started_at_ms: Option<u64>,
     /// How its root exited.
     pub exit: Option<Exit>,
+    /// Whether a client is attached to it or has claimed it.
+    pub ownership: Presence,
+    /// Its claims and the holds on its labels, where they are known.
+    pub claims: Option<Vec<Claim>>,
+    /// Its attached clients, where they are known.
+    pub attached: Option<Vec<Attachment>>,
+    /// Its terminal's title.
+    pub title: Option<String>,
 }
 
 /// How far a run has come.

@@ -5,17 +5,20 @@
 mod capture;
 mod control;
 mod error;
+mod frame;
 mod helper;
 mod id;
 mod listing;
 mod record;
 mod report;
+mod session;
 mod spec;
 mod text;
 
-pub use capture::{Action, Capture, CaptureOptions, Chunk, Output, Size, Step, Stream};
-pub use control::{CONTROL_VERSION, Notice, Opening, Order, Outcome, Usage};
+pub use capture::{Action, Capture, CaptureOptions, Captured, Chunk, Output, Size, Step, Stream};
+pub use control::{CONTROL_VERSION, Notice, Opening, Order, Outcome, Task, Usage};
 pub use error::{Error, ErrorKind};
+pub use frame::Frame;
 pub use helper::HelperOptions;
 pub use id::{InvalidRunId, RunId};
 pub use listing::{
@@ -25,8 +28,14 @@ pub use record::{Kind, Machine, Mark, Phase, Record};
 pub use report::{
     Cleanup, Discovery, EndedBy, Exit, Process, Proof, Reason, Report, Stopped, Unresolved, Verdict,
 };
-pub use spec::{Labels, Leftovers, Millis, Owner, Policy, Program, Spec, Tags, TermScope};
-pub use text::{OsText, Printable};
+pub use session::{
+    Attach, Attachment, Awaited, Caller, Claim, Cursor, Happening, Input, Page, Start, Started,
+    Terms, View, Yielded,
+};
+pub use spec::{
+    Authority, Labels, Leftovers, Millis, Owner, Policy, Program, Spec, Tags, TermScope,
+};
+pub use text::{OsText, Printable, to_text};
 
 /// The version of records and reports that this build writes and reads.
 pub const SCHEMA: u32 = 1;
@@ -36,3 +45,6 @@ pub const RUN_ID_VARIABLE: &str = "PROCWARD_RUN_ID";
 
 /// The variable that lists the token of every enclosing run, separated by colons.
 pub const TOKEN_VARIABLE: &str = "PROCWARD_TOKEN";
+
+/// The process name of a daemon.
+pub const DAEMON_NAME: &str = "procward daemon";

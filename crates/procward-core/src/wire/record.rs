@@ -22,6 +22,9 @@ pub struct Record {
     pub scope: Option<String>,
     /// Its labels.
     pub labels: Labels,
+    /// The key under which a client created it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     /// The command, for people.
     pub command: Vec<String>,
     /// The folder that it started in, for people.
@@ -75,6 +78,12 @@ impl Record {
     /// Whether the run was taken on while it was already running.
     pub fn is_adopted(&self) -> bool {
         matches!(self.mark, Mark::Inherited(_))
+    }
+
+    /// Whether it has all of these labels, and is in the scope if one is given.
+    pub fn matches(&self, labels: &Labels, scope: Option<&str>) -> bool {
+        (scope.is_none() || scope == self.scope.as_deref())
+            && labels.iter().all(|(key, value)| self.labels.get(key) == Some(value))
     }
 
     /// The PIDs of its processes.

@@ -52,6 +52,20 @@ pub struct Tags {
     pub labels: Labels,
     /// End the run that has this name first.
     pub replace: bool,
+    /// Whose holds on that run do not count.
+    #[serde(flatten)]
+    pub authority: Authority,
+}
+
+/// On whose word a session that others may hold is ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Authority {
+    /// Who is asking. Claims with this key do not stand in the way.
+    #[serde(rename = "as")]
+    pub key: Option<String>,
+    /// End it although another holds it, or may.
+    pub force: bool,
 }
 
 /// When and how a run ends.

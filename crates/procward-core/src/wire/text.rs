@@ -4,6 +4,7 @@ use std::fmt::{self, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -73,6 +74,21 @@ impl JsonSchema for OsText {
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         Encoded::json_schema(generator)
     }
+}
+
+/// Bytes as JSON carries them: as text and, if that loses any, also as base64.
+pub fn to_text(bytes: Vec<u8>) -> (String, Option<String>) {
+    match String::from_utf8(bytes) {
+        Ok(text) => (text, None),
+        Err(error) => (
+            String::from_utf8_lossy(error.as_bytes()).into(),
+            Some(BASE64_STANDARD.encode(error.as_bytes())),
+        ),
+    }
+}
+
+pub(super) fn from_text(text: &str, base64: Option<&str>) -> Vec<u8> {
+    base64.and_then(|exact| BASE64_STANDARD.decode(exact).ok()).unwrap_or_else(|| text.into())
 }
 
 /// Displays a value with its control characters spelled out, so that it stays text on a terminal.

@@ -26,6 +26,7 @@ pub fn record(kernel: &Kernel) -> Record {
         kind: Kind::Run,
         name: None,
         scope: None,
+        key: None,
         labels: Default::default(),
         command: Vec::new(),
         cwd: None,

@@ -105,3 +105,24 @@ pub fn receive(socket: impl AsFd, into: &mut Vec<u8>) -> io::Result<usize> {
     let buffer = rustix::buffer::spare_capacity(into);
     Ok(rustix::net::recv(socket, buffer, rustix::net::RecvFlags::DONTWAIT)?.0)
 }
+
+/// Sends what a socket takes of `backlog` without waiting, and removes that. If the peer is gone,
+/// all of it is dropped.
+pub fn send_from(socket: impl AsFd, backlog: &mut Vec<u8>) {
+    let mut sent = 0;
+    while sent < backlog.len() {
+        sent += match send(&socket, &backlog[sent..]) {
+            Ok(count) => count,
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    io::ErrorKind::WouldBlock | io::ErrorKind::Interrupted
+                ) =>
+            {
+                break;
+            }
+            Err(_) => backlog.len() - sent,
+        };
+    }
+    backlog.drain(..sent);
+}

@@ -19,6 +19,8 @@ pub enum Interest {
     Write,
     /// The other side's last write, whatever is still unread.
     HangUp,
+    /// Nothing but the end of both directions.
+    Closed,
 }
 
 /// A set of descriptors, each with a key of the caller's.
@@ -40,6 +42,7 @@ impl<'a, K> Poll<'a, K> {
             Interest::Read => PollFlags::IN,
             Interest::Write => PollFlags::OUT,
             Interest::HangUp => PollFlags::RDHUP,
+            Interest::Closed => PollFlags::empty(),
         };
         self.keys.push((key, interest));
         self.watches.push(PollFd::from_borrowed_fd(fd, flags));

@@ -45,3 +45,31 @@ pub fn resize(terminal: impl AsFd, columns: u16, rows: u16) -> io::Result<()> {
     let size = Winsize { ws_col: columns, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 };
     Ok(termios::tcsetwinsize(terminal, size)?)
 }
+
+/// A terminal's columns and rows.
+pub fn size(terminal: impl AsFd) -> Option<(u16, u16)> {
+    termios::tcgetwinsize(terminal).ok().map(|size| (size.ws_col, size.ws_row))
+}
+
+/// The modes of standard input's terminal, which are put back when this is dropped.
+pub struct SavedModes(termios::Termios);
+
+impl SavedModes {
+    /// `None` if standard input is no terminal.
+    pub fn now() -> Option<Self> {
+        termios::tcgetattr(io::stdin()).ok().map(Self)
+    }
+
+    /// Passes every key and every byte of output through unchanged meanwhile.
+    pub fn make_raw(&self) -> io::Result<()> {
+        let mut raw = self.0.clone();
+        raw.make_raw();
+        Ok(termios::tcsetattr(io::stdin(), OptionalActions::Drain, &raw)?)
+    }
+}
+
+impl Drop for SavedModes {
+    fn drop(&mut self) {
+        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Drain, &self.0);
+    }
+}

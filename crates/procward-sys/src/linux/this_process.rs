@@ -86,10 +86,39 @@ pub fn leave_session() -> io::Result<()> {
     Ok(())
 }
 
-/// Allows as many descriptors as the hard limit does.
-pub fn raise_descriptor_limit() {
+/// Allows as many descriptors as the hard limit does, and returns the former limit.
+pub fn raise_descriptor_limit() -> Option<u64> {
+    let found = rustix::process::getrlimit(Resource::Nofile);
+    set_descriptor_limit(found.maximum);
+    found.current
+}
+
+/// Sets how many descriptors may be open, within the hard limit.
+pub fn set_descriptor_limit(current: Option<u64>) {
     let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
-    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, maximum });
+}
+
+/// The mask of new files' modes, read without changing it under other threads.
+pub fn umask() -> Option<u32> {
+    let status = std::fs::read("/proc/self/status").ok()?;
+    u32::from_str_radix(&super::procfs::parse::labelled_number(&status, "Umask:")?.to_string(), 8)
+        .ok()
+}
+
+/// Sets that mask.
+pub fn set_umask(mask: u32) {
+    rustix::process::umask(rustix::fs::Mode::from_bits_truncate(mask));
+}
+
+/// Gives freed memory back to the system, and keeps threads from each hoarding their own.
+pub fn trim_memory() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: both calls only tune the allocator, under its own lock.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+        libc::malloc_trim(0);
+    }
 }
 
 /// The path that executes this very program, also after its file was replaced or deleted.

@@ -32,7 +32,7 @@ pub struct Feed {
 }
 
 impl Feed {
-    pub fn new(sink: File, options: &CaptureOptions) -> Result<Self> {
+    pub fn new(sink: File, source: Option<File>, options: &CaptureOptions) -> Result<Self> {
         let is_terminal = options.pty.is_some();
         let mut steps = options.script.clone();
         if !is_terminal && steps.iter().any(|step| matches!(step.action, Action::Resize(_))) {
@@ -41,10 +41,6 @@ impl Feed {
             );
         }
         steps.sort_by_key(|step| step.at.0);
-        let source = options
-            .stdin_file
-            .as_ref()
-            .map(|file| open(file.as_path()).context_at("read", file.as_path()));
         // A terminal stays open, as it would in front of a person, unless a file is all its input.
         if !is_terminal || (source.is_some() && steps.is_empty()) {
             steps.push(Step {
@@ -55,7 +51,7 @@ impl Feed {
         Ok(Self {
             sink: Some(sink),
             is_terminal,
-            source: source.transpose()?,
+            source,
             steps: steps.into(),
             pending: VecDeque::new(),
             is_ending: false,
@@ -66,6 +62,17 @@ impl Feed {
     /// When the next step is due, counted from the start.
     pub fn next_step(&self) -> Option<Duration> {
         self.steps.front().map(|step| step.at.0)
+    }
+
+    /// Whether there is nothing more to feed.
+    pub fn is_done(&self) -> bool {
+        self.steps.is_empty()
+            && (self.sink.is_none() || (self.source.is_none() && self.pending.is_empty()))
+    }
+
+    /// The command's input, if that is still open.
+    pub fn into_sink(self) -> Option<File> {
+        self.sink
     }
 
     pub fn watch<'a>(&'a self, poll: &mut Poll<'a, ()>) {
@@ -128,6 +135,11 @@ impl Feed {
             Err(_) => (self.sink, self.source) = (None, None),
         }
     }
+}
+
+pub fn open_source(options: &CaptureOptions) -> Result<Option<File>> {
+    let path = options.stdin_file.as_ref().map(|file| file.as_path());
+    path.map(|path| open(path).context_at("read", path)).transpose()
 }
 
 fn open(path: &Path) -> io::Result<File> {

@@ -2,8 +2,7 @@
 
 use std::collections::VecDeque;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use procward_core::wire::{Chunk, Output, Stream};
+use procward_core::wire::{Chunk, Output, Stream, to_text};
 
 /// The head and the tail of a stream.
 pub struct Kept {
@@ -46,7 +45,7 @@ impl Kept {
         let dropped_at = is_cut.then_some(bytes.len() as u64);
         bytes.extend(self.tail.range(torn..));
         let dropped = self.total - bytes.len() as u64;
-        let (text, base64) = as_json(bytes);
+        let (text, base64) = to_text(bytes);
         Output { text, base64, bytes: self.total, dropped, dropped_at }
     }
 }
@@ -63,7 +62,7 @@ impl Chunker {
     }
 
     pub fn finish(self, stream: Stream) -> Option<Chunk> {
-        let (text, base64) = as_json(self.0);
+        let (text, base64) = to_text(self.0);
         (!text.is_empty()).then_some(Chunk { stream, text, base64 })
     }
 }
@@ -73,24 +72,13 @@ fn is_continuation(byte: u8) -> bool {
 }
 
 /// The length of `bytes` without a last character that is unfinished.
-fn whole_characters(bytes: &[u8]) -> usize {
+pub fn whole_characters(bytes: &[u8]) -> usize {
     let last_start =
         (bytes.len().saturating_sub(3)..bytes.len()).rfind(|index| !is_continuation(bytes[*index]));
     let is_unfinished = |start: &usize| {
         std::str::from_utf8(&bytes[*start..]).is_err_and(|error| error.error_len().is_none())
     };
     last_start.filter(is_unfinished).unwrap_or(bytes.len())
-}
-
-/// The bytes as text and, if that loses any, as base64.
-fn as_json(bytes: Vec<u8>) -> (String, Option<String>) {
-    match String::from_utf8(bytes) {
-        Ok(text) => (text, None),
-        Err(error) => (
-            String::from_utf8_lossy(error.as_bytes()).into(),
-            Some(BASE64_STANDARD.encode(error.as_bytes())),
-        ),
-    }
 }
 
 #[cfg(test)]

@@ -2,6 +2,7 @@
 
 mod feed;
 mod kept;
+mod yielding;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -10,7 +11,8 @@ use std::os::fd::OwnedFd;
 use procward_core::Moment;
 use procward_core::process::{ProcessState, Signal};
 use procward_core::wire::{
-    Capture, CaptureOptions, EndedBy, Error, Millis, Notice, Order, Outcome, Process, Spec, Stream,
+    Capture, CaptureOptions, EndedBy, Error, Millis, Notice, Order, Outcome, Output, Phase,
+    Process, Spec, Stream,
 };
 use procward_sys::descriptors::set_nonblocking;
 use procward_sys::machine::now;
@@ -23,7 +25,10 @@ use crate::error::{Context, Result};
 use crate::record::{Lock, Store};
 use crate::run::{Front, Manner, Setting};
 use feed::Feed;
+pub use kept::whole_characters;
 use kept::{Chunker, Kept};
+use yielding::Yielding;
+pub use yielding::may_yield;
 
 const READ_BYTES: usize = 64 * 1024;
 /// Empties the largest pipe, and still ends when a spared process goes on writing.
@@ -39,6 +44,7 @@ pub struct Capturer {
     last_output: Moment,
     error: Option<Error>,
     buffer: Vec<u8>,
+    yielding: Option<Yielding>,
 }
 
 /// One of the command's outputs.
@@ -57,11 +63,15 @@ impl Capturer {
         options: &CaptureOptions,
         name_lock: Option<Lock>,
     ) -> Result<Self> {
-        let (stdio, input, outputs) = connect(options).context("connect the command")?;
-        let feed = Feed::new(input, options)?;
-        let setting = Setting { manner: Manner::Server, stdio, name_lock, control: None };
+        let mut source = feed::open_source(options)?;
+        let (stdio, input, outputs) =
+            connect(options, &mut source).context("connect the command")?;
+        let feed = Feed::new(input, source, options)?;
+        let setting = Setting::new(Manner::Server, stdio, name_lock);
         let began = now();
-        let (front, (feed, outputs)) = Front::start(store, spec, setting, (feed, outputs))?;
+        let (front, (feed, outputs)) =
+            Front::start(store, &yielding::for_keeper(spec), setting, (feed, outputs))?;
+        let yielding = Yielding::new(store, &front.record.id, spec, options, began);
         let outlet = |(stream, source)| Outlet {
             stream,
             source: Some(source),
@@ -81,16 +91,17 @@ impl Capturer {
             last_output: began,
             error: None,
             buffer: vec![0; READ_BYTES],
+            yielding,
         })
     }
 
-    /// Serves the command until its run is over. `tell` gets the news meanwhile, and cancels the
-    /// run by failing; `control` may bring orders.
+    /// Serves the command until its run is over, or `None` when it is to go on as a session. `tell`
+    /// gets the news meanwhile, and cancels the run by failing; `control` may bring orders.
     pub fn finish(
         &mut self,
         control: &mut Option<Channel>,
         tell: &mut impl FnMut(&mut Option<Channel>, Notice) -> Result<()>,
-    ) -> Result<Capture> {
+    ) -> Result<Option<Capture>> {
         loop {
             self.relay_requests(control);
             let mut is_heard = true;
@@ -101,7 +112,13 @@ impl Capturer {
                 match notice {
                     Notice::Finished(outcome) => {
                         self.drain(&mut tell);
-                        return Ok(self.result(*outcome));
+                        self.yielding.take().into_iter().for_each(Yielding::discard);
+                        return Ok(Some(self.result(*outcome)));
+                    }
+                    Notice::Lingering => self.yielding.iter_mut().for_each(Yielding::on_leftovers),
+                    Notice::Promoted => {
+                        self.drain(&mut tell);
+                        return Ok(None);
                     }
                     Notice::Failed(error) if self.front.is_over() => return Err(error),
                     Notice::Failed(error) => self.error = Some(error),
@@ -117,6 +134,12 @@ impl Capturer {
             if self.idle_deadline().is_some_and(|deadline| now() >= deadline) {
                 self.idle_timeout = None;
                 self.front.order(Order::End(EndedBy::IdleTimeout));
+            }
+            if let Some(yielding) =
+                self.yield_deadline().filter(|due| now() >= *due).and(self.yielding.as_mut())
+            {
+                yielding.due_at = None;
+                self.front.order(Order::Promote);
             }
             self.wait(control.as_ref());
         }
@@ -135,6 +158,18 @@ impl Capturer {
         while let Some(order) = control.as_mut().and_then(Channel::receive) {
             self.front.order(order);
         }
+        // Nobody would learn the session's id.
+        if self.yielding.is_some() && control.take_if(|control| control.is_closed()).is_some() {
+            self.front.order(Order::End(EndedBy::GuardLost));
+        }
+    }
+
+    /// A host feeds no script, so that has to be over first.
+    fn yield_deadline(&self) -> Option<Moment> {
+        let is_free = self.feed.is_done()
+            && self.error.is_none()
+            && self.front.record.phase == Phase::Running;
+        self.yielding.as_ref().filter(|_| is_free)?.due_at
     }
 
     fn idle_deadline(&self) -> Option<Moment> {
@@ -148,7 +183,9 @@ impl Capturer {
         self.outlets.iter().for_each(|outlet| poll.read((), outlet.source.as_ref()));
         self.feed.watch(&mut poll);
         let next_step = self.feed.next_step().map(|at| self.began + at);
-        poll.wait(next_step.into_iter().chain(self.idle_deadline()).min());
+        poll.wait(
+            next_step.into_iter().chain(self.idle_deadline()).chain(self.yield_deadline()).min(),
+        );
     }
 
     /// Reads once from each output, and says whether there was anything.
@@ -162,6 +199,7 @@ impl Capturer {
                 Some(Ok(count)) => {
                     let bytes = &self.buffer[..count];
                     outlet.kept.push(bytes);
+                    self.yielding.iter_mut().for_each(|yielding| yielding.log.append(bytes));
                     let chunk = outlet
                         .chunker
                         .as_mut()
@@ -184,6 +222,10 @@ impl Capturer {
         self.outlets.iter_mut().filter_map(rest).map(Notice::Output).for_each(tell);
     }
 
+    fn output(&self, index: usize) -> Output {
+        self.outlets.get(index).map(|outlet| outlet.kept.output()).unwrap_or_default()
+    }
+
     fn result(&mut self, outcome: Outcome) -> Capture {
         let Outcome { report, usage, mut lineage } = outcome;
         let record = &self.front.record;
@@ -202,13 +244,10 @@ impl Capturer {
                 Process { pid: root.pid, parent, group, command, state: ProcessState::Exited },
             );
         }
-        let output = |index: usize| {
-            self.outlets.get(index).map(|outlet| outlet.kept.output()).unwrap_or_default()
-        };
         Capture {
             report,
-            stdout: output(0),
-            stderr: output(1),
+            stdout: self.output(0),
+            stderr: self.output(1),
             duration: Millis(now().since(self.began)),
             usage,
             lineage,
@@ -218,7 +257,10 @@ impl Capturer {
 }
 
 /// The command's descriptors, our end of its input, and our ends of its outputs.
-fn connect(options: &CaptureOptions) -> io::Result<(Stdio, File, Vec<File>)> {
+fn connect(
+    options: &CaptureOptions,
+    source: &mut Option<File>,
+) -> io::Result<(Stdio, File, Vec<File>)> {
     if let Some(size) = options.pty {
         let (master, side) = terminal::open_pty(size.columns(), size.rows())?;
         return Ok((Stdio::Terminal(side), master.try_clone()?, vec![master]));
@@ -233,9 +275,7 @@ fn connect(options: &CaptureOptions) -> io::Result<(Stdio, File, Vec<File>)> {
         outputs.push(ours(errors.into())?);
         stderr
     };
-    Ok((
-        Stdio::Detached([stdin.into(), stdout.into(), stderr.into()]),
-        ours(input.into())?,
-        outputs,
-    ))
+    // A file that is all of the input needs nobody to pass it on.
+    let stdin = source.take_if(|_| options.script.is_empty()).map_or(stdin.into(), OwnedFd::from);
+    Ok((Stdio::Detached([stdin, stdout.into(), stderr.into()]), ours(input.into())?, outputs))
 }

@@ -1,7 +1,7 @@
 use std::io;
 use std::os::fd::AsFd;
 
-use procward_core::wire::{Capture, CaptureOptions, Exit, Pids, Report, RunId};
+use procward_core::wire::{Capture, CaptureOptions, Exit, Pids, Report, RunId, Task};
 use tokio::io::Interest;
 use tokio::net::UnixStream;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
@@ -34,16 +34,19 @@ struct AsyncLink {
 impl Command {
     /// [`Self::spawn`] for tokio.
     pub async fn spawn_async(&mut self) -> Result<AsyncChild> {
-        self.start_async(None).await
+        self.start_async(Task::Wrap).await
     }
 
     /// [`Self::capture`] for tokio. Dropping the future ends the run.
     pub async fn capture_async(&mut self, options: CaptureOptions) -> Result<Capture> {
-        self.start_async(Some(options)).await?.conclude(Link::capture).await
+        self.start_async(Task::Capture(self.unyielding(options)?))
+            .await?
+            .conclude(Link::capture)
+            .await
     }
 
-    async fn start_async(&mut self, capture: Option<CaptureOptions>) -> Result<AsyncChild> {
-        let (command, link) = self.front(capture, None)?;
+    async fn start_async(&mut self, task: Task) -> Result<AsyncChild> {
+        let (command, link) = self.front(task)?;
         let readiness = register(&link).context("watch a socket")?;
         let mut command = tokio::process::Command::from(command);
         let mut front = command.spawn().map_err(|cause| cannot_spawn(command.as_std(), &cause))?;

@@ -1,6 +1,7 @@
+use std::os::fd::BorrowedFd;
 use std::process::{self, ChildStderr, ChildStdin, ChildStdout};
 
-use procward_core::wire::{Capture, Exit, Pids, Report, RunId};
+use procward_core::wire::{Capture, Captured, Exit, Notice, Pids, Report, RunId};
 use procward_sys::poll::Poll;
 
 use super::{Link, Stopper};
@@ -21,9 +22,9 @@ pub struct Child {
     front: Reaped,
 }
 
-/// The front, which never stays a zombie.
+/// A child that never stays a zombie.
 #[derive(Debug)]
-struct Reaped(Option<process::Child>);
+pub struct Reaped(pub Option<process::Child>);
 
 impl Drop for Reaped {
     fn drop(&mut self) {
@@ -93,6 +94,32 @@ impl Child {
 
     pub(crate) fn wait_for_capture(mut self) -> Result<Capture> {
         self.conclude(Link::capture)
+    }
+
+    /// Waits for a capture that may yield. A readable `cancel` or a failure of `tell` ends the run.
+    pub(crate) fn attend_capture(
+        mut self,
+        mut cancel: Option<BorrowedFd<'_>>,
+        mut tell: impl FnMut(Notice) -> Result<()>,
+    ) -> Result<Captured> {
+        let stopper = self.stopper();
+        loop {
+            let tell = |notice| tell(notice).unwrap_or_else(|_| stopper.stop());
+            match self.link.ask_telling(Link::captured, tell)? {
+                Some(Captured::Finished(_)) => {
+                    return self.wait_for_capture().map(Captured::Finished);
+                }
+                Some(yielded) => return Ok(yielded),
+                None => {}
+            }
+            let mut poll = Poll::default();
+            poll.read(true, cancel.as_ref());
+            self.link.channel.watch(&mut poll, false);
+            if poll.wait(None).contains(&true) {
+                cancel = None;
+                stopper.stop();
+            }
+        }
     }
 
     fn conclude<T>(&mut self, fact: impl Fn(&Link) -> Option<T>) -> Result<T> {

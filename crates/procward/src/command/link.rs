@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use procward_core::process::Signal;
 use procward_core::wire::{
-    Capture, EndedBy, Error, ErrorKind, Exit, Notice, Opening, Order, Pids, Report, RunId,
+    Capture, Captured, EndedBy, Error, ErrorKind, Exit, Notice, Opening, Order, Pids, Report,
+    RunId, Yielded,
 };
 use procward_sys::descriptors;
 
@@ -43,6 +44,7 @@ pub struct Link {
     exit: Option<Exit>,
     report: Option<Report>,
     capture: Option<Capture>,
+    yielded: Option<Yielded>,
 }
 
 impl Link {
@@ -58,15 +60,31 @@ impl Link {
             exit: None,
             report: None,
             capture: None,
+            yielded: None,
         })
     }
 
     /// Takes in what has arrived. Returns what `fact` finds then, or why it never will.
     pub fn ask<T>(&mut self, fact: impl Fn(&Self) -> Option<T>) -> Result<Option<T>> {
+        self.ask_telling(fact, drop)
+    }
+
+    /// The same, with warnings and output going to `tell`.
+    pub fn ask_telling<T>(
+        &mut self,
+        fact: impl Fn(&Self) -> Option<T>,
+        mut tell: impl FnMut(Notice),
+    ) -> Result<Option<T>> {
         self.channel.flush();
         while let Some(notice) = self.channel.receive() {
             match notice {
-                Notice::Started { id, pids } => self.started = Some((id, pids)),
+                Notice::Started { id, pids } => {
+                    self.started = Some((id, pids));
+                    // What follows is for whoever waits for the run, not for whoever starts it.
+                    if let Some(found) = fact(self) {
+                        return Ok(Some(found));
+                    }
+                }
                 Notice::Failed(error) => self.failure = Some(error),
                 Notice::RootExited(exit) => self.exit = Some(exit),
                 Notice::Finished(outcome) => self.report = Some(outcome.report),
@@ -75,6 +93,8 @@ impl Link {
                         (Some(capture.report.clone()), capture.error.clone());
                     self.capture = Some(*capture);
                 }
+                Notice::Yielded(yielded) => self.yielded = Some(*yielded),
+                news @ (Notice::Warning(_) | Notice::Output(_)) => tell(news),
                 _ => {}
             }
         }
@@ -97,6 +117,12 @@ impl Link {
 
     pub fn report(&self) -> Option<Report> {
         self.report.clone()
+    }
+
+    pub fn captured(&self) -> Option<Captured> {
+        self.capture()
+            .map(Captured::Finished)
+            .or_else(|| self.yielded.clone().map(Captured::Yielded))
     }
 
     pub fn capture(&self) -> Option<Capture> {

@@ -13,8 +13,8 @@ use std::time::Duration;
 
 use procward_core::process::Pid;
 use procward_core::wire::{
-    CONTROL_VERSION, Capture, CaptureOptions, HelperOptions, Leftovers, Millis, Opening, OsText,
-    Owner, Spec, TermScope,
+    CONTROL_VERSION, Capture, CaptureOptions, Captured, Leftovers, Millis, Opening, OsText, Owner,
+    Spec, Task, TermScope,
 };
 use procward_sys::{descriptors, this_process};
 
@@ -24,6 +24,7 @@ use crate::record::Store;
 #[cfg(feature = "tokio")]
 pub use async_child::AsyncChild;
 pub use child::Child;
+pub(crate) use child::Reaped;
 use link::Link;
 pub use link::Stopper;
 
@@ -206,7 +207,7 @@ impl Command {
 
     /// Starts the run, and returns once the command has been executed.
     pub fn spawn(&mut self) -> Result<Child> {
-        self.start(None, None)
+        self.start(Task::Wrap)
     }
 
     /// Runs the command to its end and returns the report.
@@ -216,34 +217,40 @@ impl Command {
 
     /// Runs the command to its end and returns its output, within the bounds of `options`.
     pub fn capture(&mut self, options: CaptureOptions) -> Result<Capture> {
-        self.start(Some(options), None)?.wait_for_capture()
+        self.start(Task::Capture(self.unyielding(options)?))?.wait_for_capture()
+    }
+
+    /// The same, but the run may go on as a session: after `options.yield_after`, or when its
+    /// command has exited and [`Leftovers::Keep`] holds the rest.
+    pub fn capture_or_yield(&mut self, options: CaptureOptions) -> Result<Captured> {
+        self.start(Task::Capture(options))?.attend_capture(None, |_| Ok(()))
+    }
+
+    fn unyielding(&self, options: CaptureOptions) -> Result<CaptureOptions> {
+        match crate::capture::may_yield(&self.spec, &options) {
+            true => Err(crate::ErrorKind::Invalid
+                .because("this capture may yield, so use `capture_or_yield`")),
+            false => Ok(options),
+        }
     }
 
     /// Starts the command as a [helper](crate::helper) and claims it for this process. Its
     /// standard input and output are the returned connection, and its errors go to a log.
     pub fn spawn_helper(&mut self) -> Result<Helper> {
         let store = self.runtime.as_ref().map_or_else(Store::from_env, Store::at);
-        Helper::launch(&store, |options| self.start(None, Some(options)))
+        Helper::launch(&store, |options| self.start(Task::Helper(options)))
     }
 
-    pub(crate) fn start(
-        &mut self,
-        capture: Option<CaptureOptions>,
-        helper: Option<HelperOptions>,
-    ) -> Result<Child> {
-        let (mut front, link) = self.front(capture, helper)?;
+    pub(crate) fn start(&mut self, task: Task) -> Result<Child> {
+        let (mut front, link) = self.front(task)?;
         let process = front.spawn().map_err(|cause| cannot_spawn(&front, &cause))?;
         // It holds the other end of the link, which must close if the front dies.
         drop(front);
         Child::attend(process, link)
     }
 
-    fn front(
-        &mut self,
-        capture: Option<CaptureOptions>,
-        helper: Option<HelperOptions>,
-    ) -> Result<(process::Command, Link)> {
-        let mut front = process::Command::new(self.binary.clone().unwrap_or_else(default_binary));
+    fn front(&mut self, task: Task) -> Result<(process::Command, Link)> {
+        let mut front = procward(&self.binary.clone().unwrap_or_else(default_binary));
         let (ours, theirs) = UnixStream::pair().context("make a socket")?;
         let fd = descriptors::pass(&mut front, theirs.into()).context("pass a socket")?;
         front
@@ -257,7 +264,7 @@ impl Command {
             spec.policy.owner = Owner::Pid(this_process::pid());
         }
         spec.tags.scope = spec.tags.scope.or_else(crate::scope_from_env);
-        Ok((front, Link::open(ours, &Opening { version: CONTROL_VERSION, spec, capture, helper })?))
+        Ok((front, Link::open(ours, &Opening { version: CONTROL_VERSION, spec, task })?))
     }
 }
 
@@ -265,6 +272,13 @@ impl From<Spec> for Command {
     fn from(spec: Spec) -> Self {
         Self { spec, binary: None, runtime: None, stdio: Default::default() }
     }
+}
+
+/// A command that shows as `procward`, whatever the path of its binary.
+pub(crate) fn procward(binary: &Path) -> process::Command {
+    let mut command = process::Command::new(binary);
+    std::os::unix::process::CommandExt::arg0(&mut command, "procward");
+    command
 }
 
 /// `PROCWARD_BIN`, or else the name to look up in `PATH`.

@@ -1,12 +1,14 @@
 //! The front that a library starts, and drives through a descriptor.
 
 use std::os::fd::RawFd;
-use std::os::unix::net::UnixStream;
 
-use procward_core::wire::{CONTROL_VERSION, CaptureOptions, ErrorKind, Notice, Opening, Spec};
+use procward_core::wire::{
+    CONTROL_VERSION, CaptureOptions, ErrorKind, Notice, Opening, Pids, Spec, Task,
+};
 use procward_sys::descriptors::{self, Stderr};
 use serde::Deserialize;
 
+use super::inherited_channel;
 use super::wrapper::{self, Ending};
 use crate::capture::Capturer;
 use crate::channel::Channel;
@@ -16,27 +18,24 @@ use crate::record::Store;
 
 /// Reads an [`Opening`] from the descriptor and carries it out. Failures are reported there.
 pub fn serve_control(store: &Store, fd: RawFd) -> Result<Ending> {
-    let socket =
-        UnixStream::from(descriptors::take_inherited(fd).context("use the control descriptor")?);
-    let mut for_failure = Channel::new(socket.try_clone().context("use the control descriptor")?);
-    let mut control = Channel::new(socket);
-    let served =
-        read_opening(&mut control).and_then(|Opening { spec, capture, helper, .. }| {
-            match (capture, helper) {
-                (Some(_), Some(_)) => {
-                    Err(ErrorKind::Invalid.because("a helper cannot be captured"))
-                }
-                (Some(options), None) => {
-                    serve_capture(store, &spec, &options, control).map(|()| Ending::default())
-                }
-                (None, Some(options)) => {
-                    crate::helper::serve(store, &spec, &options, Some(control), |_| {})
-                        .map(|served| served.ending)
-                }
-                (None, None) => wrapper::start(store, &spec, Some(control))
-                    .map(|front| wrapper::stand_in(front, Stderr::Release, |_| {})),
-            }
-        });
+    let mut control = inherited_channel(fd)?;
+    let mut for_failure = control.another().context("use the control descriptor")?;
+    let served = read_opening(&mut control).and_then(|Opening { spec, task, .. }| match task {
+        Task::Wrap => wrapper::start(store, &spec, Some(control))
+            .map(|front| wrapper::stand_in(front, Stderr::Release, |_| {})),
+        Task::Capture(options) => {
+            serve_capture(store, &spec, &options, control).map(|()| Ending::default())
+        }
+        Task::Helper(options) => {
+            crate::helper::serve(store, &spec, &options, Some(control), |_| {})
+                .map(|served| served.ending)
+        }
+        Task::Adopt(pid) => super::adopt(store, pid, spec).map(|id| {
+            control
+                .send(&Notice::Started { id, pids: Pids { root: Some(pid), ..Pids::default() } });
+            Ending::default()
+        }),
+    });
     Ok(served.unwrap_or_else(|error| {
         for_failure.send(&Notice::Failed(error.clone()));
         Ending { failure: Some(error), ..Ending::default() }
@@ -74,6 +73,13 @@ fn serve_capture(
         Ok(())
     };
     let mut control = Some(control);
-    let capture = capturer.finish(&mut control, &mut tell)?;
-    tell(&mut control, Notice::Captured(Box::new(capture)))
+    if let Some(capture) = capturer.finish(&mut control, &mut tell)? {
+        return tell(&mut control, Notice::Captured(Box::new(capture)));
+    }
+    let (yielded, host) = capturer.into_host(store)?;
+    descriptors::release_inherited(Stderr::Release);
+    tell(&mut control, Notice::Yielded(Box::new(yielded)))?;
+    control.iter().for_each(Channel::hang_up);
+    host.serve();
+    Ok(())
 }

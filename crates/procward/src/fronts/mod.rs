@@ -1,21 +1,31 @@
-//! The ways in which the `procward` binary becomes a front or a watcher.
+//! The ways in which the `procward` binary becomes a front, a watcher or a daemon.
 //!
 //! Each takes over the calling process: it forks, blocks signals and reaps children. They are for
 //! that binary alone, and are no stable interface.
 
 mod control;
+mod service;
 mod wrapper;
 
+pub use crate::daemon::Options as DaemonOptions;
 pub use control::serve_control;
+pub use service::{serve_daemon, serve_host};
 pub use wrapper::{Ending, wrap};
 
+use std::os::fd::{AsFd, RawFd};
 use std::path::PathBuf;
 
-use procward_core::process::Pid;
-use procward_core::wire::{Capture, CaptureOptions, HelperOptions, Notice, RunId, Spec};
+use procward_core::process::{Pid, Signal};
+use procward_core::wire::{
+    CaptureOptions, Captured, ErrorKind, HelperOptions, Notice, Owner, RunId, Spec, Task,
+};
+use procward_sys::signals::Inbox;
+use procward_sys::{descriptors, this_process};
 
-use crate::capture::Capturer;
-use crate::error::Result;
+use crate::capture::{Capturer, may_yield};
+use crate::channel::Channel;
+use crate::command::Command;
+use crate::error::{Context, Result};
 use crate::ops::reserve_name;
 use crate::record::Store;
 
@@ -26,9 +36,39 @@ pub fn capture(
     spec: &Spec,
     options: &CaptureOptions,
     mut tell: impl FnMut(Notice) -> Result<()>,
-) -> Result<Capture> {
+) -> Result<Captured> {
+    if may_yield(spec, options) {
+        return capture_apart(store, spec.clone(), options.clone(), tell);
+    }
     let mut capturer = Capturer::start(store, spec, options, reserve_name(store, &spec.tags)?)?;
-    capturer.finish(&mut None, &mut |_, notice| tell(notice))
+    let capture = capturer.finish(&mut None, &mut |_, notice| tell(notice))?;
+    capture
+        .map(Captured::Finished)
+        .ok_or_else(|| ErrorKind::Failed.because("the capture yielded unasked"))
+}
+
+/// The front has to outlive this process, so it is another one.
+fn capture_apart(
+    store: &Store,
+    mut spec: Spec,
+    options: CaptureOptions,
+    tell: impl FnMut(Notice) -> Result<()>,
+) -> Result<Captured> {
+    if spec.policy.owner == Owner::Default {
+        spec.policy.owner = this_process::parent().map_or(Owner::None, Owner::Pid);
+    }
+    let cancel = Inbox::of(&[Signal::Int, Signal::Term, Signal::Hup, Signal::Quit])
+        .context("receive signals")?;
+    let mut command = Command::from(spec);
+    let front = command
+        .binary(this_process::own_executable())
+        .runtime_dir(store.runtime())
+        .start(Task::Capture(options))?;
+    front.attend_capture(Some(cancel.as_fd()), tell)
+}
+
+fn inherited_channel(fd: RawFd) -> Result<Channel> {
+    Ok(Channel::new(descriptors::take_inherited(fd).context("use the descriptor")?.into()))
 }
 
 /// How a helper ended.

@@ -34,7 +34,7 @@ pub fn wrap(store: &Store, spec: &Spec, warn: impl Fn(&str)) -> Result<Ending> {
 
 pub(super) fn start(store: &Store, spec: &Spec, control: Option<Channel>) -> Result<Front> {
     let name_lock = reserve_name(store, &spec.tags)?;
-    let setting = Setting { manner: Manner::Wrapper, stdio: Stdio::Inherit, name_lock, control };
+    let setting = Setting { control, ..Setting::new(Manner::Wrapper, Stdio::Inherit, name_lock) };
     Ok(Front::start(store, spec, setting, ())?.0)
 }
 

@@ -118,7 +118,7 @@ impl Server {
         }
         let name_lock = reserve_name(store, &spec.tags)?;
         let (stdio, pipes, errors) = connect().context("connect the helper")?;
-        let setting = Setting { manner: Manner::Server, stdio, name_lock, control };
+        let setting = Setting { control, ..Setting::new(Manner::Server, stdio, name_lock) };
         let (front, (door, pipes, errors)) =
             Front::start_publishing(store, &spec, setting, |published| {
                 Ok((Door::open(options, published)?, pipes, errors))

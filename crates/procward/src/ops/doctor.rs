@@ -3,11 +3,11 @@
 use procward_core::wire::{Machine, RunId, State};
 use procward_sys::cgroup::Lease;
 use procward_sys::table::System;
-use procward_sys::{files, machine, procfs};
+use procward_sys::{files, machine, procfs, service_manager};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Selection, list};
+use super::{Query, list};
 use crate::error::{Context, Result};
 use crate::record::Store;
 use crate::run;
@@ -94,6 +94,7 @@ pub fn doctor(store: &Store) -> Vec<Finding> {
                 "Reports and logs are not kept",
             ),
         ),
+        finding("logout", logout()),
         finding("runs", runs(store)),
     ]
 }
@@ -132,7 +133,7 @@ fn folder(made: Result<std::path::PathBuf>, content: &str, loss: &str) -> (Level
 }
 
 fn runs(store: &Store) -> (Level, String) {
-    let entries = match list(store, &Selection::default()) {
+    let entries = match list(store, &Query::default()) {
         Ok(entries) => entries,
         Err(error) => return (Level::Broken, format!("They cannot be listed: {error}.")),
     };
@@ -144,6 +145,21 @@ fn runs(store: &Store) -> (Level, String) {
             format!(
                 "{abandoned} abandoned, which `procward sweep` finishes, and {unknown} unknown, which `procward ls` explains."
             ),
+        ),
+    }
+}
+
+fn logout() -> (Level, String) {
+    match (service_manager::has_user_manager(), service_manager::is_booted()) {
+        (true, _) => either(
+            service_manager::lingers(),
+            "Sessions get a systemd scope of their own, and outlive both your app's service and logout.",
+            "Sessions get a systemd scope of their own, but your last logout ends them; `loginctl enable-linger` prevents that.",
+        ),
+        (false, is_booted) => either(
+            !is_booted,
+            "No systemd is running, so logout does not end sessions.",
+            "No systemd user manager is in reach, so sessions stay in the caller's unit: stopping that ends them, as does logout if logind has KillUserProcesses=yes.",
         ),
     }
 }

@@ -39,6 +39,12 @@ pub(crate) fn reserve_name(store: &Store, tags: &Tags) -> Result<Option<Lock>> {
                 "is taken by {abandoned}run {id}; --replace ends that first"
             )));
         }
+        super::claims::check_unheld(
+            store,
+            std::slice::from_ref(&holder),
+            &tags.authority,
+            &machine,
+        )?;
         if !RequestedStop::ask(holder, &machine)?.wait(store, &machine)?.cleanup.is_clean() {
             return Err(taken(format!(
                 "is taken by run {id}, which could not be ended; see `procward tree {id}`"

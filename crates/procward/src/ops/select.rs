@@ -1,6 +1,6 @@
 //! Finding the runs that a user means.
 
-use procward_core::wire::{ErrorKind, Labels, Record, RunId};
+use procward_core::wire::{Authority, ErrorKind, Labels, Record, RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -32,13 +32,9 @@ pub struct Selection {
     pub labels: Labels,
     /// Where to look up names. If it is given, labels select only within it.
     pub scope: Option<String>,
-}
-
-impl Selection {
-    pub(super) fn admits(&self, record: &Record) -> bool {
-        (self.scope.is_none() || self.scope == record.scope)
-            && self.labels.iter().all(|(key, value)| record.labels.get(key) == Some(value))
-    }
+    /// Whose holds on these runs do not count.
+    #[serde(flatten)]
+    pub authority: Authority,
 }
 
 pub(crate) enum Found {

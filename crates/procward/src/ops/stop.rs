@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::select::Found;
-use super::{Selection, Target};
+use super::{Selection, Target, claims};
 use crate::error::Result;
 use crate::record::Store;
 use crate::run::{self, RequestedStop};
@@ -38,6 +38,7 @@ impl Stopped {
 }
 
 /// Ends the selected runs and waits for them. A run that has finished gives its report again.
+/// If another holds one of the sessions, or may, nothing is ended.
 pub fn stop(store: &Store, selection: &Selection) -> Result<Stopped> {
     if selection.runs.is_empty() && selection.labels.is_empty() {
         return Err(ErrorKind::Invalid.because("name the runs to stop, or select them by label"));
@@ -47,7 +48,9 @@ pub fn stop(store: &Store, selection: &Selection) -> Result<Stopped> {
     let mut records = Vec::new();
     if !selection.labels.is_empty() {
         let readable = store.load_all()?.into_iter().filter_map(|(_, filed)| filed.ok());
-        records.extend(readable.filter(|record| selection.admits(record)));
+        records.extend(
+            readable.filter(|record| record.matches(&selection.labels, selection.scope.as_deref())),
+        );
     }
     for run in &selection.runs {
         match (Target { run: run.clone(), scope: selection.scope.clone() }).find(store) {
@@ -59,6 +62,7 @@ pub fn stop(store: &Store, selection: &Selection) -> Result<Stopped> {
             },
         }
     }
+    claims::check_unheld(store, &records, &selection.authority, &machine)?;
     // A guard goes on without us. An abandoned run's teardown must not be cancelled.
     let is_abandoned = |record| run::state_of(record, &machine) == State::Abandoned;
     let _uninterrupted = records.iter().any(is_abandoned).then(Deferral::begin);
@@ -81,6 +85,7 @@ pub fn sweep(store: &Store) -> Result<Stopped> {
     let results = side_by_side(abandoned.collect(), |record| run::recover(store, &machine, record));
     results.into_iter().filter_map(Result::transpose).for_each(|result| swept.add(result));
     run::remove_stale_leases(&machine, records.iter());
+    store.unregister_dead(&machine);
     Ok(swept)
 }
 

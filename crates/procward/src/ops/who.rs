@@ -10,7 +10,7 @@ use procward_sys::table::System;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{list, tree};
+use super::{Judging, list, tree};
 use crate::error::Result;
 use crate::record::Store;
 use crate::run;
@@ -84,7 +84,10 @@ pub fn who(store: &Store, subject: Subject) -> Result<Vec<Holder>> {
             holders.iter_mut().filter(|it| it.role.is_none_or(|role| role == Role::Candidate))
         {
             if let Some((_, role)) = roles.iter().find(|(pid, _)| *pid == holder.process.pid) {
-                (holder.role, holder.run) = (Some(*role), Some(list::entry(record, &machine)));
+                (holder.role, holder.run) = (
+                    Some(*role),
+                    list::entries(store, &[record], &Judging::default(), &machine).pop(),
+                );
             }
         }
     }

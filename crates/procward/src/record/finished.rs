@@ -4,10 +4,11 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
+use procward_core::process::Presence;
 use procward_core::wire::{OsText, Record, Report, RunId, SCHEMA};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, file, ids_below, wall_clock_ms};
+use super::{Store, file, ids_below, presence, wall_clock_ms};
 use crate::error::Result;
 
 const RETENTION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
@@ -71,11 +72,48 @@ impl Store {
                 self.remove_finished(id);
             }
         }
+        // A session that the machine's restart cut off has a log, but never got a report.
+        for id in self.logged_ids() {
+            let entries = fs::read_dir(self.log_folder(&id)).into_iter().flatten().flatten();
+            let age = entries.filter_map(|entry| age_of(&entry.path())).min();
+            if age.is_some_and(|age| age > RETENTION)
+                && !self.finished_path(&id).exists()
+                && self.is_cut_off(&id)
+            {
+                self.remove_finished(&id);
+            }
+        }
         Ok(())
+    }
+
+    /// Whether a session is proved to have no host. It may belong to another runtime folder.
+    fn is_cut_off(&self, id: &RunId) -> bool {
+        #[derive(Deserialize)]
+        struct Archived {
+            record: Record,
+        }
+        let archived = file::load::<Archived>(&self.log_folder(id).join("session.json"));
+        let (Some(Ok(Archived { record })), Ok(here)) =
+            (archived, procward_sys::machine::identify())
+        else {
+            return false;
+        };
+        record.front.is_some_and(|host| presence(&host, &record.machine, &here) == Presence::Absent)
+    }
+
+    /// Where a session has its log and last screen.
+    pub(crate) fn log_folder(&self, id: &RunId) -> PathBuf {
+        self.state.join(format!("logs/{id}"))
+    }
+
+    pub(crate) fn logged_ids(&self) -> Vec<RunId> {
+        let entries = fs::read_dir(self.state.join("logs")).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
     }
 
     /// Whatever cannot be removed now is tried again at the next expiry.
     pub(crate) fn remove_finished(&self, id: &RunId) {
+        let _ = fs::remove_dir_all(self.log_folder(id));
         let _ = fs::remove_file(self.finished_path(id));
     }
 }

@@ -53,5 +53,6 @@ impl Lock {
     /// Releases a lock whose subject no longer exists.
     pub fn retire(self) {
         let _ = fs::remove_file(&self.path);
+        self.release();
     }
 }

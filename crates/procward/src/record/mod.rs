@@ -2,20 +2,24 @@
 
 mod file;
 mod finished;
+mod holds;
 mod lock;
+mod services;
 
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{env, fs, io};
 
-use procward_core::wire::{Millis, Record, RunId};
+use procward_core::wire::{Millis, OsText, Record, RunId};
 use procward_sys::files;
 use procward_sys::table::System;
 
 use crate::error::{Context, Result};
-pub(crate) use file::write_atomically;
+pub(crate) use file::{load as load_file, save as save_file, write_atomically};
 pub(crate) use finished::Finished;
+pub(crate) use holds::{BoundClaim, Hold};
 pub(crate) use lock::Lock;
+pub(crate) use services::{Service, presence};
 
 /// What a scratch folder's name starts with.
 pub(crate) const SCRATCH_PREFIX: &str = "procward-scratch-";
@@ -46,6 +50,15 @@ impl Store {
         Self { runtime, state }
     }
 
+    pub(crate) fn from_folders([runtime, state]: [OsText; 2]) -> Self {
+        Self { runtime: runtime.0.into(), state: state.0.into() }
+    }
+
+    /// For a process whose environment may name other folders.
+    pub(crate) fn folders(&self) -> [OsText; 2] {
+        [&self.runtime, &self.state].map(OsText::from)
+    }
+
     /// The folder of records and sockets.
     pub fn runtime(&self) -> &Path {
         &self.runtime
@@ -58,7 +71,7 @@ impl Store {
 
     /// The process table, with this store's daemons and hosts protected.
     pub(crate) fn table(&self) -> System {
-        System::with_services(self.runtime.join("services"))
+        System::with_services(self.services_folder())
     }
 
     /// A folder in the runtime folder, made if need be and checked to be private.

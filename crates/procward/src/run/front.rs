@@ -5,7 +5,9 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use procward_core::process::{Identity, Pid, Signal};
-use procward_core::wire::{EndedBy, ErrorKind, Kind, Notice, Order, OsText, Phase, Record, Spec};
+use procward_core::wire::{
+    EndedBy, ErrorKind, Kind, Notice, Order, OsText, Phase, Record, RunId, Spec,
+};
 use procward_sys::cgroup::Lease;
 use procward_sys::children::{self, Brood, Change};
 use procward_sys::lifeline::Lifeline;
@@ -40,6 +42,21 @@ pub struct Setting {
     pub name_lock: Option<Lock>,
     /// A library's descriptor. The keeper speaks on it, so that it outlasts the front.
     pub control: Option<Channel>,
+    pub enrolment: Option<Enrolment>,
+}
+
+impl Setting {
+    pub fn new(manner: Manner, stdio: Stdio, name_lock: Option<Lock>) -> Self {
+        Self { manner, stdio, name_lock, control: None, enrolment: None }
+    }
+}
+
+/// What a session's record says that its spec does not.
+pub struct Enrolment {
+    pub id: RunId,
+    pub key: Option<String>,
+    /// The command as it was asked for, without what makes a shell mark its prompts.
+    pub shown_command: Vec<String>,
 }
 
 pub struct Front {
@@ -75,11 +92,10 @@ impl Front {
         setting: Setting,
         publish: impl FnOnce(&mut Publications) -> Result<T>,
     ) -> Result<(Self, T)> {
-        let Setting { manner, stdio, name_lock, control } = setting;
+        let Setting { manner, stdio, name_lock, control, enrolment } = setting;
         let (machine, table) = (prepare::identify()?, System::default());
         let me = prepare::this_process(&table)?;
-        let kind = if manner == Manner::Host { Kind::Session } else { Kind::Run };
-        let prepared = prepare::prepare(spec, kind, machine, &me)?;
+        let prepared = prepare::prepare(spec, enrolment, machine, &me)?;
         let image = prepare::image(spec, &prepared.record)?;
         let inbox = Inbox::of_everything().context("receive signals")?;
         let mut published = Publications::default();
@@ -91,7 +107,7 @@ impl Front {
         let Some(keeper) = children::fork().context("start the keeper")? else {
             drop((ours, own));
             let signals =
-                if manner == Manner::Host { Inheritance::FRESH } else { inbox.inheritance };
+                if manner == Manner::Wrapper { inbox.inheritance } else { Inheritance::FRESH };
             let charge = Charge {
                 policy: &spec.policy,
                 manner,
@@ -178,6 +194,7 @@ impl Front {
                     (self.record.keeper, self.record.root) = (*keeper, Some(*root));
                     self.record.lease.clone_from(lease);
                 }
+                Notice::Promoted => self.record.kind = Kind::Session,
                 Notice::RootExited(exit) => self.record.exit = Some(*exit),
                 Notice::Stopping(reason) => self.record.phase = Phase::Stopping(*reason),
                 Notice::Failed(_) => self.is_over = self.record.root.is_none(),

@@ -11,8 +11,8 @@ mod watcher;
 
 pub use conclude::remove_stale_leases;
 pub use custody::Custody;
-pub use front::{Front, Manner, Setting};
-pub use prepare::{check_tags, identify, this_process};
+pub use front::{Enrolment, Front, Manner, Setting};
+pub use prepare::{ancestors_from, check_tags, identify, this_process};
 pub use publications::Publications;
-pub use recover::{RequestedStop, recover, state_of};
+pub use recover::{RequestedStop, longest_teardown, recover, state_of};
 pub use watcher::adopt;

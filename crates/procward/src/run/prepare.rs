@@ -13,6 +13,7 @@ use procward_sys::spawn::Image;
 use procward_sys::table::System;
 use procward_sys::{machine, procfs, this_process};
 
+use super::Enrolment;
 use crate::error::{Context, Result};
 use crate::record::{SCRATCH_PREFIX, wall_clock_ms};
 
@@ -52,14 +53,21 @@ pub fn check_tags(tags: &Tags) -> Result<()> {
 
 pub fn prepare(
     spec: &Spec,
-    kind: Kind,
+    enrolment: Option<Enrolment>,
     machine: Machine,
     me: &Pinned<'_, System>,
 ) -> Result<Prepared> {
     let Spec { program, tags, policy } = spec;
+    let kind = if enrolment.is_some() { Kind::Session } else { Kind::Run };
     let owner = pin_owner(policy.owner, kind)?;
-    let id = RunId::from_random(machine::random().context("make an id")?);
-    let token = u128::from_ne_bytes(machine::random().context("make a token")?);
+    let Enrolment { id, key, shown_command } = match enrolment {
+        Some(enrolment) => enrolment,
+        None => Enrolment {
+            id: RunId::from_random(machine::random().context("make an id")?),
+            key: None,
+            shown_command: program.command.iter().map(OsText::lossy).collect(),
+        },
+    };
     let cwd = program.cwd.as_ref().map_or(Path::new("."), OsText::as_path);
     let record = Record {
         schema: SCHEMA,
@@ -67,7 +75,8 @@ pub fn prepare(
         name: tags.name.clone(),
         scope: tags.scope.clone(),
         labels: tags.labels.clone(),
-        command: program.command.iter().map(OsText::lossy).collect(),
+        key,
+        command: shown_command,
         cwd: std::path::absolute(cwd).ok().map(|path| path.display().to_string()),
         started_at_ms: wall_clock_ms(),
         machine,
@@ -75,7 +84,7 @@ pub fn prepare(
         front: Some(me.identity),
         root: None,
         owner: owner.as_ref().map(|(identity, _)| *identity),
-        mark: Mark::Token(format!("{token:032x}")),
+        mark: Mark::Token(crate::random_secret()?),
         lease: None,
         cgroup: String::new(),
         group: me.status.group,

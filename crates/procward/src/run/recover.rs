@@ -46,7 +46,7 @@ pub fn state_of(record: &Record, machine: &Machine) -> State {
 
 /// Finishes an abandoned run. Returns `None` if somebody else has finished it meanwhile.
 pub fn recover(store: &Store, machine: &Machine, seen: &Record) -> Result<Option<Report>> {
-    let lock = match store.lock(seen.id.as_str(), seen.grace.0.saturating_add(AFTER_GRACE)) {
+    let lock = match store.lock(seen.id.as_str(), longest_teardown(seen)) {
         Err(error) if error.kind == ErrorKind::TimedOut => return Err(error),
         // The lock only saves work, so an unwritable folder does not cost the teardown.
         lock => lock.ok(),
@@ -112,7 +112,7 @@ impl RequestedStop {
             (Err(Miss::Gone), Some(front)) => _ = tell(front, &[Signal::Cont]),
             _ => {}
         }
-        Ok(Self { deadline: now() + record.grace.0 + AFTER_GRACE, record, asked_at_ms })
+        Ok(Self { deadline: now() + longest_teardown(&record), record, asked_at_ms })
     }
 
     /// Waits for the guards, and finishes the run if they did not.
@@ -163,4 +163,9 @@ fn await_exit(process: &Identity, deadline: Moment) {
     if let Ok(pinned) = Pinned::find(&System::default(), process) {
         poll::wait_for(pinned.handle(), Interest::Read, Some(deadline));
     }
+}
+
+/// How long a teardown can take.
+pub fn longest_teardown(record: &Record) -> Duration {
+    record.grace.0.saturating_add(AFTER_GRACE)
 }

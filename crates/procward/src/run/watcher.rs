@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use procward_core::lifetime::{Action, Event, Lifetime};
 use procward_core::process::{Miss, Pid, Pinned, ProcessTable, Signal};
-use procward_core::wire::{
-    EndedBy, ErrorKind, Exit, Kind, Mark, OsText, Owner, Record, RunId, Spec,
-};
+use procward_core::wire::{EndedBy, ErrorKind, Exit, Mark, OsText, Owner, Record, RunId, Spec};
 use procward_sys::children::{self, Brood};
 use procward_sys::descriptors::{self, Stderr};
 use procward_sys::handle::Handle;
@@ -40,7 +38,7 @@ pub fn adopt(store: &Store, pid: Pid, mut spec: Spec, name_lock: Option<Lock>) -
     if spec.policy.owner == Owner::Default {
         spec.policy.owner = Owner::None;
     }
-    let Prepared { record, owner } = prepare::prepare(&spec, Kind::Run, machine, &me)?;
+    let Prepared { record, owner } = prepare::prepare(&spec, None, machine, &me)?;
     let record = Record {
         front: None,
         root: Some(root.identity),

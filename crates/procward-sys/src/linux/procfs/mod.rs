@@ -101,6 +101,12 @@ pub fn folder(pid: Pid) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
 
+/// The memory of a process in bytes, with each shared page divided among its users.
+pub fn proportional_memory(pid: Pid) -> Option<u64> {
+    let summary = read(format!("/proc/{pid}/smaps_rollup")).ok()?;
+    parse::labelled_number(&summary, "Pss:")?.checked_mul(1024)
+}
+
 /// The real user id of a process.
 pub fn user(pid: Pid) -> Option<u32> {
     let status = read(format!("/proc/{pid}/status")).ok()?;

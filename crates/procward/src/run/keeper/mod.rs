@@ -10,7 +10,7 @@ use std::time::Duration;
 use procward_core::Moment;
 use procward_core::lifetime::{Action, Event, Lifetime};
 use procward_core::process::{Identity, Miss, Pid, Pinned, Signal};
-use procward_core::wire::{EndedBy, Exit, Notice, Order};
+use procward_core::wire::{EndedBy, Exit, Kind, Notice, Order};
 use procward_sys::children::{self, Brood, Change};
 use procward_sys::handle::Handle;
 use procward_sys::machine::now;
@@ -56,6 +56,8 @@ struct Keeper {
     spare_check: Option<(Moment, Duration)>,
     /// Whether the front may return as soon as there are leftovers to hold.
     is_release_due: bool,
+    /// Whether the front knows that members have outlived the root.
+    is_lingering: bool,
 }
 
 struct Listeners {
@@ -125,6 +127,7 @@ impl Keeper {
             dying: VecDeque::new(),
             spare_check: None,
             is_release_due: false,
+            is_lingering: false,
         }
     }
 
@@ -210,6 +213,11 @@ impl Keeper {
             Order::Interrupt => self.apply(Event::Interrupt),
             Order::Signal(signal) => self.job.relay(signal, &mut self.custody),
             Order::FromTerminal(signal) => self.job.relay_from_terminal(signal, &mut self.custody),
+            Order::Promote => {
+                self.custody.record.kind = Kind::Session;
+                let _ = self.custody.store.save(&self.custody.record);
+                self.listeners.front.send(&Notice::Promoted);
+            }
             Order::Own(owner) => self.change_owner(owner),
         }
     }
@@ -306,6 +314,9 @@ impl Keeper {
         };
         if self.is_only_spared_left(has_reaped) {
             return true;
+        }
+        if !std::mem::replace(&mut self.is_lingering, true) {
+            self.listeners.front.send(&Notice::Lingering);
         }
         if std::mem::take(&mut self.is_release_due) {
             self.custody.record.front = None;

@@ -1,0 +1,216 @@
+//! `attach`.
+
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+
+use clap::Args;
+use procward::client::Stream;
+use procward::ops::Target;
+use procward::protocol::Attach;
+use procward::wire::{self, Frame, OsText, Size};
+use procward::{ErrorKind, Report, Result, Signal, Store};
+use procward_screen::DetachKey;
+use procward_sys::machine::now;
+use procward_sys::poll::{Interest, Poll};
+use procward_sys::signals::{self, Inbox};
+use procward_sys::terminal;
+
+use super::session::{SessionOptions, connect, create};
+use crate::args::values;
+use crate::borrowed_terminal::BorrowedTerminal;
+use crate::print::say;
+use crate::status;
+
+/// Beyond this much that the session has not taken, the keyboard waits.
+const INPUT_BACKLOG: usize = 1 << 20;
+
+#[derive(Args)]
+pub struct AttachArgs {
+    /// A name, an id or a unique prefix of an id
+    run: String,
+    /// Watch without typing or resizing
+    #[arg(long, short)]
+    read_only: bool,
+    /// The key that detaches [default: $PROCWARD_DETACH_KEY, or ctrl-\]
+    #[arg(long, value_name = "KEY")]
+    detach_key: Option<DetachKey>,
+    /// Start your shell under this name, if no session has it
+    #[arg(long, short)]
+    create: bool,
+    #[command(flatten, next_help_heading = "For a session that is created")]
+    options: SessionOptions,
+    /// Start this command under that name, if no session has it
+    #[arg(last = true, value_parser = values::text())]
+    command: Vec<OsText>,
+}
+
+enum Parting {
+    Detached,
+    Ended(Box<Report>),
+    /// The host closed the stream without a last word.
+    CutOff,
+    Signalled(Signal),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wake {
+    Signal,
+    Keyboard,
+    Stream,
+}
+
+pub fn attach(store: &Store, args: AttachArgs) -> Result<u8> {
+    let key = args.detach_key.map_or_else(key_from_env, Ok)?;
+    // Before any thread exists that could take a signal in our place.
+    let inbox = Inbox::of_everything().map_err(|cause| ErrorKind::Failed.because(cause))?;
+    let has_size = args.options.size.is_some();
+    let (wants_new, mut start) =
+        (args.create || !args.command.is_empty(), args.options.with(args.command));
+    let (mut client, tags) = (connect(store)?, start.spec.tags.clone());
+    let mut target = Target { run: args.run.clone(), scope: tags.scope };
+    if wants_new {
+        start.size = own_size().filter(|_| !has_size).unwrap_or(start.size);
+        start.spec.tags.name = Some(args.run);
+        match create(&mut client, start) {
+            Err(error) if error.kind == ErrorKind::NameTaken => {}
+            started => target = started?.id.into(),
+        }
+    }
+    let agent = std::env::var_os("SSH_AUTH_SOCK").map(OsText);
+    let options = wire::Attach {
+        size: own_size(),
+        read_only: args.read_only,
+        agent,
+        key: tags.authority.key,
+        ..Default::default()
+    };
+    let mut request = Attach { target, options };
+    let mut stream = client.attach(&request)?;
+    drop(client);
+    say(format_args!(
+        "attached to {}{}; {key} detaches",
+        request.target.run,
+        if args.read_only { ", read-only" } else { "" }
+    ));
+    request.target = stream.id().into();
+
+    let mut relay =
+        Relay { terminal: BorrowedTerminal::take_raw()?, inbox, key, has_keyboard: true };
+    let parting = loop {
+        match relay.run(&mut stream)? {
+            Parting::CutOff => {
+                request.options.from = stream.offset();
+                stream = connect(store)?.attach(&request)?;
+            }
+            parting => break parting,
+        }
+    };
+    drop(relay);
+    match parting {
+        Parting::Signalled(signal) => signals::die_of(signal),
+        Parting::Ended(report) => {
+            say(format_args!("session {} has ended with {}", report.id, report.exit))
+        }
+        Parting::Detached | Parting::CutOff => {
+            say(format_args!("detached from {}", request.target.run))
+        }
+    }
+    Ok(status::DONE)
+}
+
+fn key_from_env() -> Result<DetachKey> {
+    let name = std::env::var("PROCWARD_DETACH_KEY").ok().filter(|name| !name.is_empty());
+    let key = name.map_or(Ok(DetachKey::default()), |name| name.parse());
+    key.map_err(|cause| ErrorKind::Invalid.because(format!("PROCWARD_DETACH_KEY: {cause}")))
+}
+
+fn own_size() -> Option<Size> {
+    let (columns, rows) = terminal::size(io::stdout()).or_else(|| terminal::size(io::stdin()))?;
+    Size::new(columns.min(1000), rows.min(1000))
+}
+
+struct Relay {
+    terminal: BorrowedTerminal,
+    inbox: Inbox,
+    key: DetachKey,
+    has_keyboard: bool,
+}
+
+impl Relay {
+    fn run(&mut self, stream: &mut Stream) -> Result<Parting> {
+        loop {
+            let frame = stream.try_next_frame()?;
+            let has_more = frame.is_some();
+            match frame {
+                Some(Frame::Output { bytes, .. } | Frame::Snapshot { bytes, .. }) => {
+                    self.terminal.write(&bytes)?
+                }
+                Some(Frame::Resync { bytes, .. }) => self.resynchronise(&bytes)?,
+                Some(Frame::Exit(report)) => {
+                    return serde_json::from_slice(&report)
+                        .map(Parting::Ended)
+                        .map_err(|cause| ErrorKind::Failed.because(cause));
+                }
+                None if stream.is_closed() => return Ok(Parting::CutOff),
+                _ => {}
+            }
+            for wake in self.wait(stream, has_more) {
+                let parting = match wake {
+                    Wake::Signal => self.take_signal(stream),
+                    Wake::Keyboard => self.take_keys(stream),
+                    Wake::Stream => None,
+                };
+                if let Some(parting) = parting {
+                    return Ok(parting);
+                }
+            }
+        }
+    }
+
+    fn wait(&self, stream: &Stream, has_more: bool) -> Vec<Wake> {
+        let (keyboard, mut poll) = (io::stdin(), Poll::default());
+        poll.read(Wake::Signal, Some(&self.inbox));
+        poll.read(
+            Wake::Keyboard,
+            Some(&keyboard).filter(|_| self.has_keyboard && stream.backlog() < INPUT_BACKLOG),
+        );
+        poll.read(Wake::Stream, Some(stream));
+        if stream.backlog() > 0 {
+            poll.add(Wake::Stream, stream.as_fd(), Interest::Write);
+        }
+        poll.wait(has_more.then(now))
+    }
+
+    /// The notice is scrolled out of the way, so that it stays in the user's scrollback.
+    fn resynchronise(&mut self, repaint: &[u8]) -> Result<()> {
+        let rows = "\n".repeat(own_size().map_or(1, |size| size.rows().into()));
+        let notice = format!(
+            "\x18\x1b[0m\r\n[procward: this client fell behind and was resynchronised; `procward logs` has what it skipped]\r{rows}"
+        );
+        self.terminal.write(&[notice.as_bytes(), repaint].concat())
+    }
+
+    fn take_signal(&mut self, stream: &mut Stream) -> Option<Parting> {
+        use Signal::*;
+        match self.inbox.receive()?.signal {
+            Winch | Cont => own_size().into_iter().for_each(|size| stream.resize(size)),
+            Chld | Urg | Ttin | Ttou => {}
+            // Stopping would leave the terminal in the session's modes.
+            Tstp => return Some(Parting::Detached),
+            fatal => return Some(Parting::Signalled(fatal)),
+        }
+        None
+    }
+
+    fn take_keys(&mut self, stream: &mut Stream) -> Option<Parting> {
+        // At least as large as the buffer of standard input, which then keeps nothing back.
+        let mut keys = [0; 16 << 10];
+        let Ok(count @ 1..) = io::stdin().read(&mut keys) else {
+            self.has_keyboard = false;
+            return self.terminal.is_interactive().then_some(Parting::Detached);
+        };
+        let detach = self.key.find(&keys[..count]);
+        stream.type_in(&keys[..detach.as_ref().map_or(count, |key| key.start)]);
+        detach.map(|_| Parting::Detached)
+    }
+}

@@ -1,0 +1,142 @@
+//! `daemon` and `api`.
+
+use std::io::{self, Read};
+use std::net::Shutdown;
+
+use clap::{Args, Subcommand};
+use procward::fronts::{self, DaemonOptions};
+use procward::protocol::{self, Retired};
+use procward::wire::Millis;
+use procward::{ErrorKind, Result, Store, client};
+use procward_sys::this_process;
+use serde_json::json;
+
+use super::session::connect;
+use crate::args::{Format, values};
+use crate::print::{self, or_dash, say, word};
+use crate::status;
+
+#[derive(Subcommand)]
+pub enum DaemonVerb {
+    /// List the daemons of every protocol, and start none
+    Status(Format),
+    /// Have the daemon exit if nothing holds it, or say what does
+    Retire(Format),
+    /// Replace the daemon, even one that does not answer; no session is lost
+    Restart(Format),
+    /// Launch the daemon if need be, print how to reach it, and hold it until standard input ends
+    Launch,
+    /// Be the daemon, in the foreground
+    Serve(ServeArgs),
+}
+
+#[derive(Args)]
+pub struct ServeArgs {
+    /// Exit if no client has come after this long
+    #[arg(long, value_name = "D", value_parser = values::time_limit, default_value = "2m")]
+    adopt_within: Millis,
+    /// Serve the endpoint of this protocol version
+    #[arg(long, default_value_t = protocol::VERSION, hide = true)]
+    protocol: u32,
+    /// Tell a launcher on this descriptor how the start went
+    #[arg(long, hide = true)]
+    ready_fd: Option<i32>,
+}
+
+pub fn daemon(store: &Store, verb: DaemonVerb) -> Result<u8> {
+    match verb {
+        DaemonVerb::Status(format) => show_status(store, format)?,
+        DaemonVerb::Retire(format) => return retire(store, format),
+        DaemonVerb::Restart(format) => {
+            let identity = client::restart(store, this_process::own_executable())?;
+            match format.json {
+                true => print::json(&identity)?,
+                false => {
+                    print::line(format_args!("the daemon is now PID {}", identity.process.pid))?
+                }
+            }
+        }
+        DaemonVerb::Launch => {
+            let client = connect(store)?;
+            let (socket, token_file) = client.paths();
+            print::json(
+                &json!({"socket": socket.to_string_lossy(), "token_file": token_file.to_string_lossy(), "identity": client.welcome().identity}),
+            )?;
+            let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        }
+        DaemonVerb::Serve(ServeArgs { adopt_within, protocol, ready_fd }) => {
+            fronts::serve_daemon(
+                store,
+                DaemonOptions { protocol, adopt_within: adopt_within.0 },
+                ready_fd,
+            )?;
+        }
+    }
+    Ok(status::DONE)
+}
+
+fn show_status(store: &Store, format: Format) -> Result<()> {
+    let generations = client::generations(store)?;
+    if format.json {
+        return print::json(&generations);
+    }
+    if generations.is_empty() {
+        return print::line("no daemon is running");
+    }
+    generations.iter().filter_map(|generation| generation.detail.as_ref()).for_each(say);
+    let rows = generations.into_iter().map(|it| {
+        [
+            it.protocol.to_string(),
+            or_dash(it.pid),
+            word(&it.state),
+            or_dash(it.sessions),
+            or_dash(it.clients),
+            it.socket,
+        ]
+    });
+    print::table(["PROTOCOL", "PID", "STATE", "SESSIONS", "CLIENTS", "SOCKET"], rows)
+}
+
+fn retire(store: &Store, format: Format) -> Result<u8> {
+    let answer = client::retire(store)?;
+    match &answer {
+        _ if format.json => {
+            print::json(&answer.clone().unwrap_or(Retired { retired: true, holds: Vec::new() }))?
+        }
+        None => print::line("no daemon is running")?,
+        Some(Retired { retired: true, .. }) => print::line("the daemon has retired")?,
+        Some(Retired { holds, .. }) => {
+            say(format_args!("the daemon stays: it has {}", holds.join(", ")))
+        }
+    }
+    Ok(status::of_success(answer.is_none_or(|answer| answer.retired)))
+}
+
+#[derive(Args)]
+pub struct ApiArgs {
+    /// Print the protocol's JSON Schema instead
+    #[arg(long)]
+    schema: bool,
+}
+
+/// Joins standard input and output to one authenticated connection.
+pub fn api(store: &Store, args: ApiArgs) -> Result<u8> {
+    if args.schema {
+        return print::bytes(format!("{:#}\n", protocol::schema()).as_bytes())
+            .map(|()| status::DONE);
+    }
+    let failed = |cause| ErrorKind::Failed.because(format!("cannot relay to the daemon: {cause}"));
+    let mut replies = connect(store)?.into_socket();
+    let mut requests = replies.try_clone().map_err(failed)?;
+    let relay = std::thread::Builder::new().spawn(move || {
+        // The newline ends a last request that has none. The daemon answers all and then closes.
+        let _ = io::copy(&mut io::stdin().chain(&b"\n"[..]), &mut requests);
+        let _ = requests.shutdown(Shutdown::Write);
+    });
+    relay.map_err(failed)?;
+    let mut buffer = vec![0; 64 << 10];
+    while let Ok(count @ 1..) = replies.read(&mut buffer) {
+        print::bytes(&buffer[..count])?;
+    }
+    Ok(status::DONE)
+}

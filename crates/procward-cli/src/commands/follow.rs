@@ -1,0 +1,138 @@
+//! `logs` and `wait`.
+
+use clap::Args;
+use procward::ops::Until;
+use procward::protocol::{Logs, Wait};
+use procward::wire::{Awaited, Millis};
+use procward::{Result, Store};
+use procward_screen::PlainText;
+
+use super::session::connect;
+use crate::args::{Format, TargetArgs, values};
+use crate::print::{self, say};
+use crate::status;
+
+#[derive(Args)]
+pub struct LogsArgs {
+    #[command(flatten)]
+    target: TargetArgs,
+    /// Begin at this byte offset, such as the `next` of an earlier --json
+    #[arg(long, value_name = "OFFSET", default_value_t = 0, visible_alias = "offset")]
+    from: u64,
+    /// Go on until the session is over
+    #[arg(long, short)]
+    follow: bool,
+    /// Print the exact bytes, with their escape sequences
+    #[arg(long)]
+    raw: bool,
+    /// Print text without escape sequences (the default)
+    #[arg(long, conflicts_with = "raw")]
+    plain: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn logs(store: &Store, args: LogsArgs) -> Result<u8> {
+    let (mut client, mut stripper) = (connect(store)?, PlainText::new());
+    let mut request = Logs {
+        target: args.target.get(),
+        from: args.from,
+        raw: true,
+        follow: args.follow,
+        limit: None,
+    };
+    // Without --follow, a flood must not keep us reading for ever.
+    let (mut end, mut first, mut text) = (None, None, Vec::new());
+    loop {
+        let page = client.call(&request)?;
+        if page.from > request.from && !args.format.json {
+            say(format_args!("bytes {} to {} are no longer in the log", request.from, page.from));
+        }
+        if args.raw {
+            text.extend(page.bytes())
+        } else {
+            stripper.push(&page.bytes(), &mut text)
+        }
+        let is_last = if args.follow {
+            page.finished && page.next >= page.end
+        } else {
+            page.next >= *end.get_or_insert(page.end)
+        };
+        // A name may be another session's by the next page.
+        (request.from, request.target) = (page.next, (&page.id).into());
+        let from = *first.get_or_insert(page.from);
+        if !args.format.json {
+            print::bytes(&std::mem::take(&mut text))?;
+        } else if is_last || args.follow {
+            print::json(
+                &procward::wire::Page { from, ..page }.with_bytes(std::mem::take(&mut text)),
+            )?;
+            first = None;
+        }
+        if is_last {
+            return Ok(status::DONE);
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct WaitArgs {
+    #[command(flatten)]
+    target: TargetArgs,
+    /// For output since the last `send` that matches this regular expression
+    #[arg(long, value_name = "RE", group = "until", allow_hyphen_values = true)]
+    text: Option<String>,
+    /// For a member to listen on this TCP port
+    #[arg(long, group = "until", value_parser = clap::value_parser!(u16).range(1..))]
+    port: Option<u16>,
+    /// For this long without output
+    #[arg(long, value_name = "D", group = "until", value_parser = values::duration)]
+    quiet_for: Option<Millis>,
+    /// For the shell's prompt; prints its last command's output and exit code
+    #[arg(long, group = "until")]
+    prompt: bool,
+    /// For the run to end (the default)
+    #[arg(long, group = "until")]
+    exit: bool,
+    /// Look for the text from this byte offset instead
+    #[arg(long, value_name = "OFFSET", requires = "text")]
+    from: Option<u64>,
+    /// Give up after this long, with status 124
+    #[arg(long, value_name = "D", value_parser = values::time_limit)]
+    timeout: Option<Millis>,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn wait(store: &Store, args: WaitArgs) -> Result<u8> {
+    let conditions = [
+        args.text.map(Until::Text),
+        args.port.map(Until::Port),
+        args.quiet_for.map(Until::Quiet),
+        args.prompt.then_some(Until::Prompt),
+    ];
+    let until = conditions.into_iter().flatten().next().unwrap_or(Until::Exit);
+    let awaited = connect(store)?.call(&Wait {
+        target: args.target.get(),
+        until,
+        from: args.from,
+        timeout: args.timeout,
+    })?;
+    match awaited {
+        _ if args.format.json => print::json(&awaited)?,
+        Awaited::Exit(report) => print::line(super::end::describe(&report))?,
+        Awaited::Text { line, .. } => print::line(line)?,
+        Awaited::Port { port, pid } => {
+            print::line(format_args!("PID {pid} listens on port {port}"))?
+        }
+        Awaited::Quiet { .. } => {}
+        Awaited::Prompt { exit_code, output, dropped, .. } => {
+            if dropped > 0 {
+                say(format_args!("the first {dropped} bytes are left out; see `procward logs`"));
+            }
+            print::bytes(output.as_bytes())?;
+            exit_code.into_iter().for_each(|code| say(format_args!("exit code {code}")));
+        }
+    }
+    Ok(status::DONE)
+}

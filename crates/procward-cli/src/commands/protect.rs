@@ -1,0 +1,156 @@
+//! `claim`, `release` and `prune`.
+
+use clap::Args;
+use procward::ops::{self, Prune, Pruned, Query};
+use procward::protocol::{Claimed, MakeClaim, Release};
+use procward::wire::{Entry, Millis, Terms};
+use procward::{Pid, Result, RunId, Store};
+
+use super::session::connect;
+use crate::args::{Format, QueryArgs, Scope, values};
+use crate::print::{self, say};
+use crate::{confirm, status};
+
+#[derive(Args)]
+pub struct ClaimedArgs {
+    /// A session's name, id or a unique prefix of an id
+    #[arg(required_unless_present = "label", conflicts_with = "label")]
+    run: Option<String>,
+    /// Every session with these labels, also those that start later
+    #[arg(long, value_name = "K=V", value_parser = values::label)]
+    label: Vec<(String, String)>,
+    /// Who claims
+    #[arg(long = "as", value_name = "KEY")]
+    key: String,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    format: Format,
+}
+
+impl ClaimedArgs {
+    fn on(&self) -> Claimed {
+        Claimed {
+            run: self.run.clone(),
+            labels: self.label.iter().cloned().collect(),
+            scope: self.scope.get(),
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct ClaimArgs {
+    #[command(flatten)]
+    claimed: ClaimedArgs,
+    /// Let the claim lapse when this process dies
+    #[arg(long)]
+    pid: Option<Pid>,
+    /// Let it lapse after this long
+    #[arg(long = "for", value_name = "D", value_parser = values::time_limit)]
+    duration: Option<Millis>,
+    /// Refuse any other claim with this key meanwhile
+    #[arg(long, conflicts_with = "label")]
+    exclusive: bool,
+}
+
+pub fn claim(
+    store: &Store,
+    ClaimArgs { claimed, pid, duration, exclusive }: ClaimArgs,
+) -> Result<u8> {
+    let terms = Terms { key: claimed.key.clone(), pid, duration, exclusive };
+    let claim = connect(store)?.call(&MakeClaim { on: claimed.on(), terms })?;
+    claimed.format.json.then(|| print::json(&claim)).transpose().map(|_| status::DONE)
+}
+
+pub fn release(store: &Store, args: ClaimedArgs) -> Result<u8> {
+    let released = connect(store)?.call(&Release { on: args.on(), key: args.key.clone() })?;
+    if args.format.json {
+        print::json(&released)?;
+    } else if !released.released {
+        say(format_args!("'{}' had no such claim", args.key));
+    }
+    Ok(status::DONE)
+}
+
+#[derive(Args)]
+pub struct PruneArgs {
+    #[command(flatten)]
+    query: QueryArgs,
+    /// Only show what would be ended
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn prune(store: &Store, args: PruneArgs) -> Result<u8> {
+    let query: Query = args.query.into();
+    let plan = ops::prune(store, &Prune { query: query.clone(), dry_run: true, only: None })?;
+    if !args.format.json {
+        show_plan(&plan, &ops::list(store, &query)?)?;
+    }
+    let sessions = print::count(plan.selected.len(), "idle session", "idle sessions");
+    let is_due = !args.dry_run && !plan.selected.is_empty();
+    let ids = print::some(plan.selected.iter().map(RunId::to_string));
+    let answer = is_due.then(|| {
+        if args.yes { Some(true) } else { confirm::ask(&format!("End {sessions} ({ids})?")) }
+    });
+    let pruned = match answer {
+        Some(Some(true)) => {
+            ops::prune(store, &Prune { query, dry_run: false, only: Some(plan.selected.clone()) })?
+        }
+        _ => plan.clone(),
+    };
+    if args.format.json {
+        print::json(&Pruned { selected: plan.selected.clone(), ..pruned })?;
+    } else if answer == Some(Some(true)) {
+        let mut saved = pruned.kept.iter().filter(|kept| plan.selected.contains(&kept.id));
+        saved.try_for_each(|kept| {
+            print::line(format_args!("{} stays after all: {}", kept.id, kept.reasons.join("; ")))
+        })?;
+        print::line(format_args!(
+            "ended {}",
+            print::count(pruned.stopped.len(), "session", "sessions")
+        ))?;
+    }
+    match answer {
+        Some(None) => say("nothing was ended: there is no terminal to ask on, so pass --yes"),
+        Some(Some(false)) => say("nothing was ended"),
+        _ => return Ok(status::DONE),
+    }
+    Ok(status::REFUSED)
+}
+
+fn show_plan(plan: &Pruned, entries: &[Entry]) -> Result<()> {
+    let entry = |id: &RunId| entries.iter().find(|entry| entry.id == *id);
+    let row = |id: &RunId, fate: &str, reasons: &[String]| {
+        [
+            id.to_string(),
+            print::or_dash(entry(id).and_then(|entry| entry.name.as_ref())),
+            fate.into(),
+            reasons.join("; "),
+        ]
+    };
+    let ending = plan
+        .selected
+        .iter()
+        .map(|id| row(id, "end", entry(id).map_or(&[], |entry| &entry.activity.reasons)));
+    let rows: Vec<_> =
+        ending.chain(plan.kept.iter().map(|kept| row(&kept.id, "keep", &kept.reasons))).collect();
+    if !rows.is_empty() {
+        print::table(["ID", "NAME", "PLAN", "WHY"], rows)?;
+    }
+    match plan.selected.len() {
+        0 => print::line("no session is proved idle"),
+        count => {
+            let freed = bytesize::ByteSize(plan.selected_memory_bytes);
+            print::line(format_args!(
+                "ending {} frees {freed}",
+                print::count(count, "session", "sessions")
+            ))
+        }
+    }
+}

@@ -1,0 +1,182 @@
+//! `start`, `send`, `screen` and `resize`.
+
+use std::io::Read;
+
+use clap::Args;
+use procward::client::Client;
+use procward::protocol::{Resize, Screen, Send};
+use procward::wire::{Input, OsText, Size, Start, Started, Terms};
+use procward::{ErrorKind, Result, Store};
+use procward_screen::Key;
+use procward_sys::this_process;
+use serde_json::json;
+
+use crate::args::{Format, RunOptions, TargetArgs, values};
+use crate::{confirm, print, status};
+
+/// Small enough to fit into a request as an array of numbers.
+const CHUNK_BYTES: u64 = 256 << 10;
+
+/// Connects to the daemon, launching this very binary if need be.
+pub fn connect(store: &Store) -> Result<Client> {
+    Client::connect_with(store, this_process::own_executable())
+}
+
+/// What defines a new session.
+#[derive(Args)]
+pub struct SessionOptions {
+    #[command(flatten)]
+    pub run: RunOptions,
+    /// The terminal's size [default: 120x40]
+    #[arg(long)]
+    pub size: Option<Size>,
+    /// How many lines of history to keep [default: 10000]
+    #[arg(long, value_name = "LINES")]
+    history: Option<u32>,
+    /// The most output to keep in the log [default: 16MiB]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    max_log: Option<u64>,
+}
+
+impl SessionOptions {
+    pub fn with(self, command: Vec<OsText>) -> Start {
+        let Self { run, size, history, max_log } = self;
+        Start {
+            spec: run.with(command),
+            size: size.unwrap_or_default(),
+            history,
+            max_log,
+            ..Start::default()
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct StartArgs {
+    #[command(flatten)]
+    options: SessionOptions,
+    /// Start it claimed with this key, until that is released
+    #[arg(long, value_name = "KEY")]
+    claim: Option<String>,
+    /// Start nothing if that key is claimed exclusively elsewhere, and claim it so
+    #[arg(long, requires = "claim")]
+    exclusive: bool,
+    /// Repeating a start with the same key gives the same session
+    #[arg(long, value_name = "KEY")]
+    key: Option<String>,
+    #[command(flatten)]
+    format: Format,
+    /// The command and its arguments [default: $SHELL]
+    #[arg(trailing_var_arg = true, value_parser = values::text())]
+    command: Vec<OsText>,
+}
+
+pub fn start(store: &Store, args: StartArgs) -> Result<u8> {
+    let claim = args.claim.map(|key| Terms { key, exclusive: args.exclusive, ..Terms::default() });
+    let started = create(
+        &mut connect(store)?,
+        Start { claim, key: args.key, ..args.options.with(args.command) },
+    )?;
+    if args.format.json { print::json(&started) } else { print::line(started.id) }
+        .map(|()| status::DONE)
+}
+
+pub fn create(client: &mut Client, start: Start) -> Result<Started> {
+    confirm::replacing(start.spec.clone(), |spec| {
+        client.start(Start { spec: spec.clone(), ..start.clone() })
+    })
+}
+
+#[derive(Args)]
+pub struct SendArgs {
+    #[command(flatten)]
+    target: TargetArgs,
+    /// The text to type; - is standard input
+    #[arg(value_parser = values::text(), required_unless_present_any = ["key", "enter", "stdin"])]
+    text: Option<OsText>,
+    /// Type what standard input has
+    #[arg(long, conflicts_with = "text")]
+    stdin: bool,
+    /// Send the text as a paste, so that a shell or an editor does not act on its lines
+    #[arg(long)]
+    paste: bool,
+    /// Press a key after the text, such as ctrl-c, up, tab or f5
+    #[arg(long, short)]
+    key: Vec<Key>,
+    /// Press Enter last
+    #[arg(long, short)]
+    enter: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn send(store: &Store, args: SendArgs) -> Result<u8> {
+    let text = args.text.unwrap_or_default();
+    let mut source: Box<dyn Read> = if args.stdin || text.0 == "-" {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(text.as_bytes())
+    };
+    let (mut client, mut continued) = (connect(store)?, false);
+    loop {
+        let mut chunk = Vec::new();
+        let read = (&mut source).take(CHUNK_BYTES).read_to_end(&mut chunk);
+        let unfinished = read
+            .map_err(|cause| ErrorKind::Failed.because(format!("cannot read the input: {cause}")))?
+            as u64
+            == CHUNK_BYTES;
+        let input = Input {
+            text: OsText::from_bytes(chunk),
+            paste: args.paste,
+            keys: args.key.iter().filter(|_| !unfinished).map(Key::to_string).collect(),
+            enter: args.enter && !unfinished,
+            continued,
+            unfinished,
+        };
+        let sent = client.call(&Send { target: args.target.get(), input })?;
+        if !unfinished {
+            return args.format.json.then(|| print::json(&sent)).transpose().map(|_| status::DONE);
+        }
+        continued = true;
+    }
+}
+
+#[derive(Args)]
+pub struct ScreenArgs {
+    #[command(flatten)]
+    target: TargetArgs,
+    /// Also print the lines that have scrolled off
+    #[arg(long)]
+    history: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn screen(store: &Store, args: ScreenArgs) -> Result<u8> {
+    let view =
+        connect(store)?.call(&Screen { target: args.target.get(), history: args.history })?;
+    if args.format.json {
+        return print::json(&view).map(|()| status::DONE);
+    }
+    let text = [view.history, view.lines].concat().join("\n");
+    print::lines(text.trim_end_matches('\n')).map(|()| status::DONE)
+}
+
+#[derive(Args)]
+pub struct ResizeArgs {
+    #[command(flatten)]
+    target: TargetArgs,
+    /// Columns and rows, such as 120x40
+    size: Size,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn resize(store: &Store, args: ResizeArgs) -> Result<u8> {
+    connect(store)?.call(&Resize { target: args.target.get(), size: args.size })?;
+    args.format
+        .json
+        .then(|| print::json(&json!({"size": args.size})))
+        .transpose()
+        .map(|_| status::DONE)
+}

@@ -1,0 +1,51 @@
+//! Asking the user before something is ended.
+
+use std::io::{self, BufRead, IsTerminal, Write};
+
+use procward::wire::{Authority, Printable, Spec};
+use procward::{ErrorKind, Result};
+
+/// The answer to a yes-or-no question; `None` when there is no terminal to ask on.
+pub fn ask(question: &str) -> Option<bool> {
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return None;
+    }
+    write!(io::stderr(), "{} [y/N] ", Printable(question)).ok()?;
+    let mut answer = String::new();
+    io::stdin().lock().read_line(&mut answer).ok()?;
+    Some(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
+/// Makes an attempt that ends sessions. If others hold them, names those and tries again by force
+/// on the user's word.
+pub fn unless_held<T>(
+    mut authority: Authority,
+    mut attempt: impl FnMut(Authority) -> Result<T>,
+) -> Result<T> {
+    match attempt(authority.clone()) {
+        Err(held) if held.kind == ErrorKind::Held && !authority.force => {
+            match ask(&format!("procward: {held}. End it anyway?")) {
+                Some(true) => {
+                    authority.force = true;
+                    attempt(authority)
+                }
+                Some(false) => Err(held.kind.because("nothing was ended")),
+                None => Err(held
+                    .kind
+                    .because(format!("{held}; nothing was ended, --force ends it anyway"))),
+            }
+        }
+        result => result,
+    }
+}
+
+/// The same for a start that may replace a run.
+pub fn replacing<T>(mut spec: Spec, mut start: impl FnMut(&Spec) -> Result<T>) -> Result<T> {
+    if !spec.tags.replace {
+        return start(&spec);
+    }
+    unless_held(spec.tags.authority.clone(), |authority| {
+        spec.tags.authority = authority;
+        start(&spec)
+    })
+}

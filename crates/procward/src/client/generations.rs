@@ -1,0 +1,121 @@
+//! The daemons themselves: seeing, retiring and replacing them. Only `restart` launches one.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use procward_core::process::{Member, Miss, Pinned, Signal};
+use procward_core::wire::{ErrorKind, Machine, State};
+use procward_sys::machine::now;
+use procward_sys::table::System;
+
+use super::Client;
+use super::connect::CONNECT_LIMIT;
+use super::line::{Answer, Line};
+use crate::error::Result;
+use crate::protocol::endpoint::{Endpoint, Incumbent, Registration};
+use crate::protocol::{self, DaemonIdentity, Generation, Retired, ShutdownIfIdle};
+use crate::record::Store;
+use crate::run;
+use crate::session::Patience;
+
+const STATUS_LIMIT: Duration = Duration::from_secs(2);
+/// How long a daemon gets to obey each signal.
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Every daemon that is not proved dead.
+pub fn generations(store: &Store) -> Result<Vec<Generation>> {
+    let machine = run::identify()?;
+    let describe = |endpoint: Endpoint| {
+        let line = reach(&endpoint, &machine, true, STATUS_LIMIT).transpose()?;
+        let identity = match (&line, endpoint.incumbent(&machine)) {
+            (Ok(line), _) => Some(line.welcome.identity.clone()),
+            (_, Incumbent::Alive(incumbent)) => Some(incumbent.identity),
+            _ => None,
+        };
+        Some(Generation {
+            protocol: endpoint.protocol,
+            pid: identity.as_ref().map(|identity| identity.process.pid),
+            nonce: identity.map(|identity| identity.nonce),
+            socket: endpoint.socket().display().to_string(),
+            sessions: line.as_ref().ok().map(|line| line.welcome.sessions),
+            clients: line.as_ref().ok().map(|line| line.welcome.clients),
+            state: if line.is_ok() { State::Running } else { State::Unknown },
+            detail: line.err().map(|error| error.message),
+        })
+    };
+    Ok(Endpoint::all(store).into_iter().filter_map(describe).collect())
+}
+
+/// Connects to the incumbent, if there is one.
+fn reach(
+    endpoint: &Endpoint,
+    machine: &Machine,
+    observe: bool,
+    limit: Duration,
+) -> Result<Option<Line>> {
+    let deadline = now() + limit;
+    loop {
+        let cause = match endpoint.incumbent(machine) {
+            Incumbent::None => return Ok(None),
+            Incumbent::Unknown(cause) => cause,
+            Incumbent::Alive(incumbent) => {
+                match Line::open(endpoint, &incumbent, observe, deadline)? {
+                    None => format!("PID {} does not answer", incumbent.identity.process.pid),
+                    line => return Ok(line),
+                }
+            }
+        };
+        if now() >= deadline {
+            return Err(ErrorKind::TimedOut.because(endpoint.advice(&cause)));
+        }
+        // It may be starting or leaving.
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// Asks the daemon to exit if it is idle, and waits for that. `None` means that there is none.
+pub fn retire(store: &Store) -> Result<Option<Retired>> {
+    let (endpoint, machine) =
+        (Endpoint { store: store.clone(), protocol: protocol::VERSION }, run::identify()?);
+    let deadline = now() + CONNECT_LIMIT;
+    while let Some(mut line) = reach(&endpoint, &machine, false, deadline.since(now()))? {
+        if let Answer::Served(retired) = line.call(&ShutdownIfIdle {}, Some(deadline))? {
+            if retired.retired {
+                // It has left its endpoint, and may still be finishing a sweep.
+                let _ = Patience::default()
+                    .at_most(Some(EXIT_PATIENCE))
+                    .await_exit(&line.welcome.identity.process);
+            }
+            return Ok(Some(retired));
+        }
+    }
+    Ok(None)
+}
+
+/// Ends the daemon on the user's word, whether or not it answers, and launches another.
+pub fn restart(store: &Store, binary: impl Into<PathBuf>) -> Result<DaemonIdentity> {
+    let endpoint = Endpoint { store: store.clone(), protocol: protocol::VERSION };
+    match endpoint.incumbent(&run::identify()?) {
+        Incumbent::Alive(incumbent) => end(&incumbent)?,
+        // Its process cannot be named, so only its endpoint is taken from it.
+        Incumbent::Unknown(_) => endpoint.clear(),
+        Incumbent::None => {}
+    }
+    Ok(Client::connect_with(store, binary)?.welcome().identity.clone())
+}
+
+fn end(Registration { identity, .. }: &Registration) -> Result<()> {
+    let (table, process) = (System::default(), &identity.process);
+    let daemon = Pinned::find(&table, process).and_then(|pinned| Member::daemon(&pinned));
+    for signals in [&[Signal::Term, Signal::Cont][..], &[Signal::Kill]] {
+        if daemon.as_ref().map_err(|miss| *miss).and_then(|daemon| daemon.signal(&table, signals))
+            == Err(Miss::Unavailable)
+        {
+            break;
+        }
+        if Patience::default().at_most(Some(EXIT_PATIENCE)).await_exit(process).is_ok() {
+            return Ok(());
+        }
+    }
+    Err(ErrorKind::Unknown.because(format!("the daemon, PID {}, cannot be ended", process.pid)))
+}

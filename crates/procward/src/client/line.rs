@@ -1,0 +1,157 @@
+//! One authenticated connection to one daemon.
+
+use std::collections::VecDeque;
+use std::os::unix::net::UnixStream;
+
+use procward_core::Moment;
+use procward_core::wire::ErrorKind;
+use procward_sys::socket::{self, Peer};
+
+use crate::channel::Channel;
+use crate::error::Result;
+use crate::protocol::endpoint::{Endpoint, Registration};
+use crate::protocol::rpc::{self, Incoming};
+use crate::protocol::{Event, Hello, LONGEST_LINE, Method, Welcome};
+
+/// What became of a request.
+pub enum Answer<R> {
+    Served(R),
+    /// It certainly had no effect.
+    NotServed,
+    /// The connection ended, or the deadline passed, without an answer.
+    Lost,
+}
+
+impl<R> Answer<R> {
+    pub fn map<S>(self, change: impl FnOnce(R) -> S) -> Answer<S> {
+        match self {
+            Self::Served(reply) => Answer::Served(change(reply)),
+            Self::NotServed => Answer::NotServed,
+            Self::Lost => Answer::Lost,
+        }
+    }
+}
+
+pub struct Line {
+    wire: Wire,
+    pub welcome: Welcome,
+}
+
+struct Wire {
+    channel: Channel,
+    last_id: u64,
+    events: VecDeque<Event>,
+    is_dismissed: bool,
+}
+
+impl Line {
+    /// Connects to the daemon that `expected` describes. `None` means that it did not take the
+    /// connection, which proves nothing. Nothing of an attempt outlives this call.
+    pub fn open(
+        endpoint: &Endpoint,
+        expected: &Registration,
+        observe: bool,
+        deadline: Moment,
+    ) -> Result<Option<Self>> {
+        let (Ok(token), Ok(socket)) = (endpoint.token(), socket::connect(&endpoint.socket()))
+        else {
+            return Ok(None);
+        };
+        // The token goes to nobody but the process that the identity names.
+        if !Peer::of(&socket).is_ok_and(|peer| {
+            peer.is_same_user() && peer.pid == Some(expected.identity.process.pid)
+        }) {
+            return Ok(None);
+        }
+        let mut wire = Wire {
+            channel: Channel::new(socket),
+            last_id: 0,
+            events: VecDeque::new(),
+            is_dismissed: false,
+        };
+        match wire.call(&Hello { token, observe }, Some(deadline)) {
+            Ok(Answer::Served(welcome)) if welcome.identity == expected.identity => {
+                Ok(Some(Self { wire, welcome }))
+            }
+            Ok(Answer::Served(_)) => {
+                Err(endpoint.unknown("its answer and its identity file disagree"))
+            }
+            Ok(Answer::NotServed | Answer::Lost) => Ok(None),
+            Err(error) if error.kind == ErrorKind::Unauthorized => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn call<M: Method>(
+        &mut self,
+        params: &M,
+        deadline: Option<Moment>,
+    ) -> Result<Answer<M::Reply>> {
+        self.wire.call(params, deadline)
+    }
+
+    pub fn next_event(&mut self, deadline: Option<Moment>) -> Answer<Option<Event>> {
+        let wire = &mut self.wire;
+        while wire.events.is_empty() && !wire.is_over() {
+            match wire.channel.wait(deadline, Channel::receive) {
+                Some(incoming) => wire.note(incoming),
+                None => break,
+            }
+        }
+        if wire.events.is_empty() && wire.is_over() {
+            Answer::NotServed
+        } else {
+            Answer::Served(wire.events.pop_front())
+        }
+    }
+
+    pub fn into_parts(self) -> (UnixStream, Vec<u8>) {
+        self.wire.channel.into_parts()
+    }
+}
+
+impl Wire {
+    fn is_over(&self) -> bool {
+        self.is_dismissed || self.channel.is_closed()
+    }
+
+    fn note(&mut self, incoming: Incoming) {
+        match incoming.method.as_deref() {
+            Some("event") => self.events.extend(serde_json::from_value(incoming.params).ok()),
+            Some("reconnect") => self.is_dismissed = true,
+            _ => {}
+        }
+    }
+
+    fn call<M: Method>(
+        &mut self,
+        params: &M,
+        deadline: Option<Moment>,
+    ) -> Result<Answer<M::Reply>> {
+        while let Some(incoming) = self.channel.receive() {
+            self.note(incoming);
+        }
+        if self.is_over() {
+            return Ok(Answer::NotServed);
+        }
+        self.last_id += 1;
+        let request = rpc::request(self.last_id, params);
+        if request.len() > LONGEST_LINE {
+            return Err(ErrorKind::Invalid
+                .because(format!("the request is longer than {LONGEST_LINE} bytes")));
+        }
+        self.channel.send_encoded(&request);
+        while let Some(incoming) = self.channel.wait(deadline, Channel::receive::<Incoming>) {
+            if incoming.method.is_some() || !(incoming.id == self.last_id || incoming.id.is_null())
+            {
+                self.note(incoming);
+                continue;
+            }
+            return match incoming.result() {
+                Err(error) if error.kind == ErrorKind::Reconnect => Ok(Answer::NotServed),
+                result => result.map(Answer::Served),
+            };
+        }
+        Ok(Answer::Lost)
+    }
+}

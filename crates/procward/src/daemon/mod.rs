@@ -1,0 +1,251 @@
+//! The socket through which programs reach all sessions. It holds no terminal and no state that
+//! matters, so its death costs nothing.
+//!
+//! One thread owns admission and every connection; each request runs on a thread of its own.
+
+mod connection;
+mod requests;
+mod sessions;
+mod station;
+mod workers;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use procward_core::Moment;
+use procward_core::process::Signal;
+use procward_core::retirement::{Admission, Occupancy};
+use procward_core::wire::RunId;
+use procward_sys::folder_watch::FolderWatch;
+use procward_sys::machine::now;
+use procward_sys::poll::Poll;
+use procward_sys::signals::Inbox;
+use procward_sys::this_process;
+
+use crate::error::{Context, Result};
+use crate::protocol::{DaemonIdentity, rpc};
+use crate::record::Store;
+use connection::{Connection, Standing};
+use sessions::Sessions;
+use station::Station;
+use workers::{Done, Workers};
+
+/// Beyond this many connections that have not authenticated, the oldest is dropped.
+const MOST_STRANGERS: usize = 128;
+/// How long a closed daemon waits for clients to take its last replies.
+const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
+/// How long it waits for requests that cannot be cancelled, such as a teardown.
+const WORK_PATIENCE: Duration = Duration::from_secs(60);
+
+/// How to run a daemon.
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    /// The generation to serve.
+    pub protocol: u32,
+    /// Exit if no client has authenticated after this long.
+    pub adopt_within: Duration,
+}
+
+pub struct Daemon {
+    station: Station,
+    admission: Admission,
+    inbox: Inbox,
+    connections: BTreeMap<u64, Connection>,
+    next_connection: u64,
+    sessions: Sessions,
+    workers: Workers,
+    /// When admission closed, and when the last request was done after that.
+    closed_at: Option<Moment>,
+    drained_at: Option<Moment>,
+}
+
+#[derive(Clone)]
+enum Wake {
+    Signal,
+    Listener,
+    Worker,
+    Connection(u64),
+    /// Both directions of a connection are shut.
+    HangUp(u64),
+    Host(RunId),
+    HostExit(RunId),
+}
+
+impl Daemon {
+    /// Becomes a service, takes up the sessions and publishes the endpoint.
+    pub fn start(store: &Store, options: Options) -> Result<Self> {
+        let inbox = Inbox::of_everything().context("receive signals")?;
+        let mut station = Station::establish(store, options.protocol)?;
+        let workers = Workers::new(store).inspect_err(|_| station.leave())?;
+        let mut sessions = Sessions::new(store, station.machine().clone());
+        // An older generation leaves once it sees ours, so we watch before we show.
+        sessions.scan();
+        station.publish().inspect_err(|_| station.leave())?;
+        Ok(Self {
+            station,
+            admission: Admission::Unadopted { until: now() + options.adopt_within },
+            inbox,
+            connections: BTreeMap::new(),
+            next_connection: 0,
+            sessions,
+            workers,
+            closed_at: None,
+            drained_at: None,
+        })
+    }
+
+    pub fn identity(&self) -> &DaemonIdentity {
+        self.station.identity()
+    }
+
+    pub fn serve(mut self) {
+        self.workers.sweep();
+        while !self.review() {
+            for wake in self.wait() {
+                self.attend(wake);
+            }
+        }
+        self.station.leave();
+    }
+
+    fn wait(&self) -> Vec<Wake> {
+        let mut poll = Poll::default();
+        poll.read(Wake::Signal, Some(&self.inbox));
+        self.sessions.watch(&mut poll, Wake::Host, Wake::HostExit);
+        poll.read(Wake::Worker, Some(&self.workers));
+        for (key, connection) in &self.connections {
+            connection.watch(&mut poll, Wake::Connection(*key), Wake::HangUp(*key));
+        }
+        self.station.watch(&mut poll, Wake::Listener);
+        let parting = self
+            .drained_at
+            .map(|at| at + FLUSH_PATIENCE)
+            .or(self.closed_at.map(|at| at + WORK_PATIENCE));
+        let own =
+            [self.admission.deadline(), self.station.deadline(), parting].into_iter().flatten();
+        poll.wait(own.chain(self.connections.values().filter_map(Connection::deadline)).min())
+    }
+
+    fn attend(&mut self, wake: Wake) {
+        match wake {
+            Wake::Signal => self.take_signals(),
+            Wake::Listener => self.accept().into_iter().for_each(|key| self.serve_connection(key)),
+            Wake::Worker => self.workers.collect().into_iter().for_each(|done| self.finish(done)),
+            Wake::Connection(key) => self.serve_connection(key),
+            Wake::HangUp(key) => {
+                self.serve_connection(key);
+                self.connections.remove(&key);
+            }
+            Wake::Host(id) => self.sessions.hear(&id),
+            Wake::HostExit(id) => {
+                if let Some(host) = self.sessions.lose_host(&id) {
+                    self.workers.finish_session(id, host);
+                }
+            }
+        }
+    }
+
+    fn take_signals(&mut self) {
+        while let Some(received) = self.inbox.receive() {
+            match received.signal {
+                Signal::Term | Signal::Int => self.admission = Admission::Closed,
+                Signal::Chld => self.workers.reap(),
+                FolderWatch::SIGNAL => {
+                    self.station.look_around();
+                    self.sessions.scan();
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Takes every waiting connection, and returns the keys of those that stay.
+    fn accept(&mut self) -> Vec<u64> {
+        let mut keys = Vec::new();
+        // A flood of connections gets its turn with the others.
+        for socket in std::iter::from_fn(|| self.station.accept()).take(MOST_STRANGERS / 2) {
+            self.next_connection += 1;
+            if let Some(connection) = Connection::new(socket) {
+                self.connections.insert(self.next_connection, connection);
+                keys.push(self.next_connection);
+            }
+        }
+        let strangers = self
+            .connections
+            .iter()
+            .filter(|(_, it)| it.standing != Standing::Client)
+            .map(|(key, _)| *key);
+        for key in strangers.rev().skip(MOST_STRANGERS).collect::<Vec<_>>() {
+            self.connections.remove(&key);
+        }
+        keys
+    }
+
+    fn finish(&mut self, done: Done) {
+        match done {
+            Done::Request { connection, ticket, response, started } => {
+                self.sessions.scan();
+                started.into_iter().for_each(|started| self.sessions.note_start(&started));
+                if let Some(client) = self.connections.get_mut(&connection) {
+                    client.finish(ticket, &response);
+                    self.serve_connection(connection);
+                }
+            }
+            Done::Session(id, report) => self.sessions.finish(&id, report),
+            Done::Sweep => {}
+        }
+        if self.workers.in_flight() == 0 {
+            self.sessions.forget_past();
+            this_process::trim_memory();
+        }
+    }
+
+    fn occupancy(&self) -> Occupancy {
+        let count =
+            |standing| self.connections.values().filter(|it| it.standing == standing).count();
+        Occupancy {
+            clients: count(Standing::Client),
+            strangers: count(Standing::Stranger),
+            in_flight: self.workers.in_flight(),
+            sessions: if self.station.is_succeeded() { 0 } else { self.sessions.count() },
+        }
+    }
+
+    /// The same, with all that the kernel knows and we have not heard yet.
+    fn settled_occupancy(&mut self) -> Occupancy {
+        self.accept();
+        self.sessions.scan();
+        self.occupancy()
+    }
+
+    /// Does what is due after every change, and says whether it is time to exit.
+    fn review(&mut self) -> bool {
+        self.station.keep_time();
+        for event in self.sessions.take_events() {
+            let line = rpc::notification("event", &event);
+            self.connections.values_mut().for_each(|connection| connection.notify(&line));
+        }
+        self.connections.retain(|_, connection| !connection.is_over());
+        let mut outlook = self.admission;
+        outlook.review(self.occupancy(), now());
+        let occupancy =
+            if outlook == Admission::Closed { self.settled_occupancy() } else { self.occupancy() };
+        self.admission.review(occupancy, now());
+        self.admission == Admission::Closed && self.part()
+    }
+
+    fn part(&mut self) -> bool {
+        if self.closed_at.is_none() {
+            self.station.close();
+            self.workers.stop_watching();
+            self.connections.values_mut().for_each(Connection::dismiss);
+        }
+        let closed_at = *self.closed_at.get_or_insert_with(now);
+        if !self.workers.is_idle() && now() < closed_at + WORK_PATIENCE {
+            return false;
+        }
+        let drained_at = *self.drained_at.get_or_insert_with(now);
+        self.connections.values().all(Connection::is_flushed)
+            || now() >= drained_at + FLUSH_PATIENCE
+    }
+}

@@ -1,0 +1,118 @@
+//! `prune`. Nothing here can end a session: only its own host can, on its own evidence.
+
+use procward_core::wire::{Activity, ActivityVerdict, Entry, Kind, RunId};
+use procward_sys::procfs;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Query, list, wait};
+use crate::error::Result;
+use crate::record::Store;
+use crate::run;
+use crate::session::{Patience, Request, Session};
+
+/// Which idle sessions to end.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Prune {
+    /// The sessions to consider, and what idle means.
+    #[serde(flatten)]
+    pub query: Query,
+    /// Only say what would be ended.
+    pub dry_run: bool,
+    /// End none but these: the ones that the user was shown.
+    pub only: Option<Vec<RunId>>,
+}
+
+/// What a prune did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Pruned {
+    /// The sessions that were found idle.
+    pub selected: Vec<RunId>,
+    /// Those of them that are proved to have ended.
+    pub stopped: Vec<RunId>,
+    /// The sessions that stay, with those that were saved at the last moment.
+    pub kept: Vec<Kept>,
+    /// The memory of the selected sessions' processes, in bytes (PSS).
+    pub selected_memory_bytes: u64,
+}
+
+/// A session that stays.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Kept {
+    /// Its id.
+    pub id: RunId,
+    /// Why.
+    pub reasons: Vec<String>,
+}
+
+/// Ends the sessions that are proved idle.
+pub fn prune(store: &Store, prune: &Prune) -> Result<Pruned> {
+    let mut pruned = Pruned::default();
+    for entry in list::list_unfinished(store, &prune.query)?
+        .into_iter()
+        .filter(|entry| entry.kind == Kind::Session)
+    {
+        let is_shown = prune.only.as_ref().is_none_or(|shown| shown.contains(&entry.id));
+        match entry.activity.verdict {
+            ActivityVerdict::Idle if is_shown => {
+                pruned.selected_memory_bytes += memory(&entry);
+                pruned.selected.push(entry.id);
+            }
+            ActivityVerdict::Idle => {
+                pruned.keep(&entry.id, vec!["it became idle after the list was shown".into()])
+            }
+            _ => pruned.keep(&entry.id, entry.activity.reasons),
+        }
+    }
+    if prune.dry_run {
+        return Ok(pruned);
+    }
+    let selected = pruned.selected.clone();
+    let ending: Vec<_> = selected.iter().map(|id| (id, close(store, id, &prune.query))).collect();
+    for (id, closed) in ending {
+        let ended = |session: Session<'_>| {
+            let patience =
+                Patience::default().at_most(Some(run::longest_teardown(&session.record)));
+            wait::for_end(&session, patience).map_err(|error| vec![error.message])
+        };
+        match closed.and_then(ended) {
+            Ok(report) if report.cleanup.is_clean() => pruned.stopped.push(id.clone()),
+            Ok(_) => pruned.keep(id, vec!["its cleanup is incomplete".into()]),
+            Err(reasons) => pruned.keep(id, reasons),
+        }
+    }
+    Ok(pruned)
+}
+
+impl Pruned {
+    fn keep(&mut self, id: &RunId, reasons: Vec<String>) {
+        self.kept.push(Kept { id: id.clone(), reasons });
+    }
+}
+
+fn memory(entry: &Entry) -> u64 {
+    [entry.pids.front, entry.pids.keeper, entry.pids.root]
+        .into_iter()
+        .flatten()
+        .filter_map(procfs::proportional_memory)
+        .sum()
+}
+
+/// Has the host check again and close admission, while no hold can be added.
+fn close<'a>(store: &'a Store, id: &RunId, query: &Query) -> Result<Session<'a>, Vec<String>> {
+    let reasons = |error: crate::Error| vec![error.message];
+    let record = store
+        .load(id)
+        .unwrap_or(Err("it has ended by itself".into()))
+        .map_err(|cause| vec![cause])?;
+    let session = Session { store, record, machine: run::identify().map_err(reasons)? };
+    let _holds = store.lock_holds().map_err(reasons)?;
+    let holds = store.load_holds(&session.machine).map_err(reasons)?.on(&session.record);
+    let request = Request::Prune { inquiry: query.judging.inquiry(), holds };
+    match session.ask::<Activity>(&request, None).map_err(reasons)? {
+        Some(Activity { verdict: ActivityVerdict::Idle, .. }) => Ok(session),
+        Some(activity) => Err(activity.reasons),
+        None => Err(reasons(session.ended())),
+    }
+}

@@ -1,0 +1,218 @@
+//! `wait`.
+
+use std::time::Duration;
+
+use procward_core::wire::{Awaited, Error, ErrorKind, Millis, Report, RunId, State};
+use procward_screen::PlainText;
+use procward_sys::machine::now;
+use procward_sys::procfs::ports::Listeners;
+use regex::bytes::RegexBuilder;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::select::Found;
+use super::terminal::{PAGE_BYTES, find_session, plain, read_log};
+use super::{Target, tree};
+use crate::error::Result;
+use crate::record::Store;
+use crate::run;
+use crate::session::{LastCommand, Patience, Request, Session};
+
+/// A match may reach this far back into text that was searched before.
+const PATTERN_REACH: usize = 16 << 10;
+const LONGEST_COMMAND_OUTPUT: u64 = 1 << 20;
+/// The kernel announces no new listener, so it is looked for at growing intervals.
+const PORT_PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_millis(100));
+
+/// What to wait for.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Until {
+    /// The run is over.
+    #[default]
+    Exit,
+    /// This regular expression matches the plain output since the last `send`. `^` and `$` match
+    /// at each line.
+    Text(String),
+    /// A member listens on this TCP port.
+    Port(u16),
+    /// There is no output for this many milliseconds.
+    Quiet(Millis),
+    /// The shell has finished all that it was sent.
+    Prompt,
+}
+
+/// `from` is where a pattern is looked for, in place of the last `send`.
+pub(crate) fn wait(
+    store: &Store,
+    target: &Target,
+    until: &Until,
+    from: Option<u64>,
+    patience: Patience<'_>,
+) -> Result<Awaited> {
+    let any_run = || find_run(store, target);
+    let (awaited, what) = match until {
+        Until::Exit => (for_end(&any_run()?, patience).map(Awaited::Exit), "its end".into()),
+        Until::Port(port) => (for_port(&any_run()?, *port, patience), format!("port {port}")),
+        Until::Text(pattern) => (
+            for_text(&find_session(store, target)?, pattern, from, patience),
+            format!("/{pattern}/"),
+        ),
+        Until::Quiet(quiet) => {
+            (for_quiet(&find_session(store, target)?, quiet.0, patience), "quiet".into())
+        }
+        Until::Prompt => (for_prompt(&find_session(store, target)?, patience), "a prompt".into()),
+    };
+    awaited.map_err(|error| match (error.kind, until) {
+        (ErrorKind::TimedOut, _) => {
+            error.kind.because(format!("timed out in '{}' waiting for {what}", target.run))
+        }
+        (ErrorKind::Ended, Until::Exit) => error,
+        (ErrorKind::Ended, _) => error.kind.because(format!("{error} before {what}")),
+        _ => error,
+    })
+}
+
+/// Any run can exit or listen, not only a session.
+fn find_run<'a>(store: &'a Store, target: &Target) -> Result<Session<'a>> {
+    let record = match target.find(store)? {
+        Found::Finished(finished) => finished.record,
+        found => found.unfinished()?,
+    };
+    Ok(Session { store, record, machine: run::identify()? })
+}
+
+/// Waits for a run's guards, and finishes the run if they did not.
+pub(crate) fn await_report(store: &Store, id: &RunId, patience: Patience<'_>) -> Result<Report> {
+    for_end(&find_run(store, &id.into())?, patience)
+}
+
+pub(super) fn for_end(session: &Session<'_>, patience: Patience<'_>) -> Result<Report> {
+    let Session { store, record, machine } = session;
+    if record.machine == *machine {
+        [Some(record.keeper), record.front]
+            .iter()
+            .flatten()
+            .try_for_each(|guard| patience.await_exit(guard))?;
+    }
+    let filed = || store.load_finished(&record.id).map(|finished| finished.report);
+    let report = match filed() {
+        None if run::state_of(record, machine) == State::Abandoned => {
+            run::recover(store, machine, record)?.or_else(filed)
+        }
+        report => report,
+    };
+    report.ok_or_else(|| no_report(session))
+}
+
+fn no_report(session: &Session<'_>) -> Error {
+    let id = &session.record.id;
+    match run::state_of(&session.record, &session.machine) {
+        State::Abandoned => ErrorKind::Ended
+            .because(format!("run {id} has ended; only named runs and sessions keep a report")),
+        _ => ErrorKind::Unknown.because(format!("run {id} cannot be checked from here")),
+    }
+}
+
+fn for_port(session: &Session<'_>, port: u16, patience: Patience<'_>) -> Result<Awaited> {
+    let Session { store, record, machine } = session;
+    let mut pause = PORT_PAUSES.0;
+    loop {
+        let listeners = Listeners::now();
+        if listeners.has(port) {
+            let mut members =
+                tree::rows(store, record, machine)?.0.into_iter().map(|row| row.process.pid);
+            if let Some(pid) = members.find(|pid| listeners.ports_of(*pid).contains(&port)) {
+                return Ok(Awaited::Port { port, pid });
+            }
+        }
+        if run::state_of(record, machine) == State::Abandoned {
+            return Err(session.ended());
+        }
+        patience.wait(Some(now() + pause), |_| {})?;
+        pause = (pause * 2).min(PORT_PAUSES.1);
+    }
+}
+
+fn for_text(
+    session: &Session<'_>,
+    pattern: &str,
+    mut from: Option<u64>,
+    patience: Patience<'_>,
+) -> Result<Awaited> {
+    let regex = RegexBuilder::new(pattern).multi_line(true).build().map_err(|cause| {
+        let cause = cause.to_string();
+        ErrorKind::Invalid.because(format!(
+            "/{pattern}/ is no regular expression: {}",
+            cause.rsplit("error: ").next().unwrap_or_default()
+        ))
+    })?;
+    let (mut stripper, mut text, mut cut) = (PlainText::new(), Vec::new(), 0);
+    loop {
+        let stretch = read_log(session, from, PAGE_BYTES, Some(patience))?;
+        // Line by line, so that the offset does not skip what follows the matching line.
+        let (mut offset, mut line_ends) = (stretch.from, Vec::new());
+        for line in stretch.bytes.split_inclusive(|byte| *byte == b'\n') {
+            stripper.push(line, &mut text);
+            offset += line.len() as u64;
+            line_ends.push((text.len(), offset));
+        }
+        if let Some(found) = regex.find_at(&text, cut) {
+            let start = text[..found.start()]
+                .iter()
+                .rposition(|byte| *byte == b'\n')
+                .map_or(0, |index| index + 1);
+            let line = text[start..].split(|byte| *byte == b'\n').next().unwrap_or_default();
+            return Ok(Awaited::Text {
+                matched: String::from_utf8_lossy(found.as_bytes()).into(),
+                line: String::from_utf8_lossy(line).into(),
+                offset: line_ends
+                    .iter()
+                    .find(|(length, _)| *length >= found.end())
+                    .map_or(offset, |(_, end)| *end),
+            });
+        }
+        if stretch.finished && offset >= stretch.end {
+            return Err(session.ended());
+        }
+        if text.len() > PATTERN_REACH {
+            // One byte stays as context, so that `^` does not match at the cut.
+            text.drain(..text.len() - PATTERN_REACH);
+            cut = 1;
+        }
+        from = Some(offset);
+    }
+}
+
+fn for_quiet(session: &Session<'_>, quiet: Duration, patience: Patience<'_>) -> Result<Awaited> {
+    let mut stretch = read_log(session, Some(u64::MAX), 0, None)?;
+    while !stretch.finished {
+        let quiet_at = now() + quiet;
+        match read_log(session, Some(stretch.end), 0, Some(patience.at_most(Some(quiet)))) {
+            Err(error) if error.kind == ErrorKind::TimedOut && now() >= quiet_at => {
+                // Silence may also be a host that is stopped.
+                let confirmed = read_log(session, Some(u64::MAX), 0, None)?;
+                if std::mem::replace(&mut stretch, confirmed).end == stretch.end {
+                    break;
+                }
+            }
+            more => stretch = more?,
+        }
+    }
+    Ok(Awaited::Quiet { offset: stretch.end })
+}
+
+fn for_prompt(session: &Session<'_>, patience: Patience<'_>) -> Result<Awaited> {
+    let command: LastCommand =
+        session.await_answer(&Request::Prompt, patience)?.ok_or_else(|| session.ended())?;
+    let from = command.start.max(command.end.saturating_sub(LONGEST_COMMAND_OUTPUT));
+    let mut stretch =
+        read_log(session, Some(from), command.end.saturating_sub(from) as usize, None)?;
+    stretch.bytes.truncate(command.end.saturating_sub(stretch.from) as usize);
+    let dropped = stretch.from.min(command.end).saturating_sub(command.start);
+    let mut output = String::from_utf8_lossy(&plain(&stretch.bytes)).into_owned();
+    if command.has_echo && dropped == 0 {
+        output = output.split_once('\n').unwrap_or_default().1.into();
+    }
+    Ok(Awaited::Prompt { exit_code: command.exit_code, output, dropped, offset: stretch.end })
+}

@@ -1,0 +1,198 @@
+//! A generation's three files: its identity, its token and its socket.
+//!
+//! They appear in that order and go in the reverse, so a socket always has an identity beside it
+//! by which its daemon can be proved dead.
+
+use std::os::unix::net::UnixListener;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
+use std::{fs, io};
+
+use procward_core::process::Presence;
+use procward_core::wire::{ErrorKind, Machine, Millis, SCHEMA};
+use procward_sys::files;
+use procward_sys::socket::Published;
+use serde::{Deserialize, Serialize};
+
+use super::{Build, DaemonIdentity};
+use crate::error::{Context, Result};
+use crate::record::{self, Store, presence, write_atomically};
+
+const FOLDER: &str = "daemon";
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub struct Endpoint {
+    pub store: Store,
+    pub protocol: u32,
+}
+
+/// The identity file.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Registration {
+    schema: u32,
+    #[serde(flatten)]
+    pub identity: DaemonIdentity,
+    pub machine: Machine,
+}
+
+impl Registration {
+    pub fn new(identity: DaemonIdentity, machine: Machine) -> Self {
+        Self { schema: SCHEMA, identity, machine }
+    }
+}
+
+/// Who has an endpoint.
+pub enum Incumbent {
+    /// Nobody, or a daemon that is proved dead.
+    None,
+    Alive(Registration),
+    /// Why it cannot be told.
+    Unknown(String),
+}
+
+/// The files that a daemon has published, in the order in which they go.
+#[derive(Default)]
+pub struct Files(Vec<Published>);
+
+impl Files {
+    pub fn are_whole(&self) -> bool {
+        self.0.iter().all(Published::is_ours)
+    }
+
+    /// Removes those that are still its own.
+    pub fn withdraw(&mut self) {
+        self.0.drain(..).for_each(|file| file.withdraw());
+    }
+}
+
+impl Endpoint {
+    /// Every generation that has left a file.
+    pub fn all(store: &Store) -> Vec<Self> {
+        let entries = fs::read_dir(store.runtime().join(FOLDER)).into_iter().flatten().flatten();
+        let protocol = |entry: fs::DirEntry| {
+            entry.path().file_stem()?.to_str()?.strip_prefix('v')?.parse().ok()
+        };
+        let protocols: std::collections::BTreeSet<u32> = entries.filter_map(protocol).collect();
+        protocols.into_iter().map(|protocol| Self { store: store.clone(), protocol }).collect()
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.store.runtime().join(FOLDER)
+    }
+
+    fn path(&self, extension: &str) -> PathBuf {
+        self.folder().join(format!("v{}.{extension}", self.protocol))
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.path("sock")
+    }
+
+    pub fn token_file(&self) -> PathBuf {
+        self.path("token")
+    }
+
+    pub fn token(&self) -> io::Result<String> {
+        io::read_to_string(io::Read::take(
+            files::private_options().read(true).open(self.token_file())?,
+            256,
+        ))
+    }
+
+    pub fn incumbent(&self, here: &Machine) -> Incumbent {
+        let had_socket = self.socket().exists();
+        match record::load_file::<Registration>(&self.path("json")) {
+            None if had_socket && self.socket().exists() => {
+                Incumbent::Unknown("it has a socket but no identity".into())
+            }
+            None => Incumbent::None,
+            Some(Err(cause)) => Incumbent::Unknown(cause),
+            Some(Ok(found)) => match presence(&found.identity.process, &found.machine, here) {
+                Presence::Present => Incumbent::Alive(found),
+                Presence::Absent => Incumbent::None,
+                Presence::Unknown => {
+                    Incumbent::Unknown("it cannot be checked from this PID namespace".into())
+                }
+            },
+        }
+    }
+
+    /// Takes the endpoint if it is free, a dead daemon's or our own.
+    pub fn publish(&self, me: &Registration, token: &str) -> Result<(UnixListener, Files)> {
+        self.store.runtime_folder(FOLDER)?;
+        let _exclusive = self.store.lock(&format!("endpoint-v{}", self.protocol), LOCK_PATIENCE)?;
+        match self.incumbent(&me.machine) {
+            Incumbent::None => {}
+            Incumbent::Alive(other) if other.identity == me.identity => {}
+            Incumbent::Alive(other) => {
+                return Err(ErrorKind::NameTaken
+                    .because(format!("daemon {} has the endpoint", other.identity.process.pid)));
+            }
+            Incumbent::Unknown(cause) => return Err(self.unknown(&cause)),
+        }
+        self.clear();
+        let mut files = Files::default();
+        let listener = self.write_files(me, token, &mut files).inspect_err(|_| files.withdraw())?;
+        Ok((listener, files))
+    }
+
+    fn write_files(
+        &self,
+        me: &Registration,
+        token: &str,
+        files: &mut Files,
+    ) -> Result<UnixListener> {
+        for (path, content) in
+            [(self.path("json"), crate::channel::encode(me)), (self.token_file(), token.into())]
+        {
+            let written = write_atomically(&path, &content, files::private_options());
+            files
+                .0
+                .insert(0, written.and_then(|()| Published::at(&path)).context_at("write", &path)?);
+        }
+        let (listener, socket) =
+            Published::listen(&self.socket()).context_at("listen at", &self.socket())?;
+        files.0.insert(0, socket);
+        Ok(listener)
+    }
+
+    /// Removes the files, whoever's they are.
+    pub fn clear(&self) {
+        ["sock", "token", "json"]
+            .iter()
+            .for_each(|extension| _ = fs::remove_file(self.path(extension)));
+    }
+
+    pub fn unknown(&self, cause: &str) -> procward_core::wire::Error {
+        ErrorKind::Unknown.because(self.advice(cause))
+    }
+
+    pub fn advice(&self, cause: &str) -> String {
+        format!(
+            "the daemon at {} is unknown: {cause}; `procward daemon restart` replaces it and costs no session",
+            self.socket().display()
+        )
+    }
+}
+
+impl Build {
+    /// The build of this release whose binary is at `path`.
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let written = fs::metadata(path)
+            .ok()?
+            .modified()
+            .ok()?
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default();
+        let version = [
+            env!("CARGO_PKG_VERSION_MAJOR"),
+            env!("CARGO_PKG_VERSION_MINOR"),
+            env!("CARGO_PKG_VERSION_PATCH"),
+        ];
+        Some(Self {
+            version: version.map(|part| part.parse().unwrap_or(0)),
+            written_at_ms: Millis(written).into(),
+        })
+    }
+}

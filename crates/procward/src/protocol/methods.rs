@@ -1,0 +1,126 @@
+//! The table of methods: each one's name, types and operation, from which all else is derived.
+
+use procward_core::process::Pid;
+use procward_core::wire::{
+    self, Awaited, Captured, Claim, Entry, ErrorKind, Holder, Page, RunId, Start, Started, Tree,
+    View,
+};
+use schemars::generate::SchemaSettings;
+use serde_json::{Value, json};
+
+use super::params::*;
+use super::{Event, Generation, Method, VERSION, Welcome, rpc};
+use crate::error::Result;
+use crate::ops::{self, Context, Finding, Prune, Pruned, Query, Selection, Stopped, Subject};
+
+/// How a request stands to the later ones of its connection.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// They wait for it, so that two `send`s keep their order.
+    InTurn,
+    /// It may take any time, and they go ahead.
+    Aside,
+}
+
+pub type Operation = fn(Value, &Context<'_>) -> Result<Value>;
+
+const REPEATABLE: bool = true;
+const ONCE: bool = false;
+
+macro_rules! methods {
+    (
+        connection { $($own:literal: $own_params:ty => $own_reply:ty;)* }
+        operations { $($name:literal: $params:ty => $reply:ty, $repeat:ident, $pace:ident, $body:expr;)* }
+    ) => {
+        $(impl Method for $own_params {
+            const NAME: &'static str = $own;
+            const IS_REPEATABLE: bool = REPEATABLE;
+            type Reply = $own_reply;
+        })*
+        $(impl Method for $params {
+            const NAME: &'static str = $name;
+            const IS_REPEATABLE: bool = $repeat;
+            type Reply = $reply;
+        })*
+
+        pub(crate) const NAMES: &[&str] = &[$($own,)* $($name),*];
+
+        /// The operation behind a method, unless the daemon serves that by itself.
+        pub fn operation(name: &str) -> Option<(Operation, Pace)> {
+            match name {
+                $($name => Some((|params, context| perform::<$params>(params, context, $body), Pace::$pace)),)*
+                _ => None,
+            }
+        }
+
+        fn method_schemas(generator: &mut schemars::SchemaGenerator) -> Value {
+            json!({
+                $($own: {"params": generator.subschema_for::<$own_params>(), "result": generator.subschema_for::<$own_reply>()},)*
+                $($name: {"params": generator.subschema_for::<$params>(), "result": generator.subschema_for::<$reply>()},)*
+            })
+        }
+    };
+}
+
+methods! {
+    connection {
+        "hello": Hello => Welcome;
+        "subscribe": Subscribe => ();
+        "cancel": Cancel => ();
+        "attach": Attach => Attached;
+        "shutdownIfIdle": ShutdownIfIdle => Retired;
+        "handOver": HandOver => ();
+    }
+    operations {
+        "ls": Query => Vec<Entry>, REPEATABLE, InTurn, |it, cx| ops::list(cx.store, &it);
+        "tree": ShowTree => Tree, REPEATABLE, InTurn, |it, cx| ops::tree(cx.store, &it.target);
+        "who": Subject => Vec<Holder>, REPEATABLE, InTurn, |it, cx| ops::who(cx.store, it);
+        "doctor": Doctor => Vec<Finding>, REPEATABLE, InTurn, |_, cx| Ok(ops::doctor(cx.store));
+        "generations": Generations => Vec<Generation>, REPEATABLE, InTurn, |_, cx| crate::client::generations(cx.store);
+
+        "stop": Selection => Stopped, REPEATABLE, Aside, |it, cx| ops::stop(cx.store, &it);
+        "signal": SendSignal => Pid, ONCE, InTurn, |it, cx| ops::signal(cx.store, &it.target, it.signal);
+        "sweep": Sweep => Stopped, REPEATABLE, Aside, |_, cx| ops::sweep(cx.store);
+        "forget": Forget => RunId, ONCE, InTurn, |it, cx| ops::forget(cx.store, &it.target);
+        "adopt": Adopt => RunId, ONCE, InTurn, |it, cx| ops::adopt(cx, it.pid, it.spec);
+        "capture": RunCapture => Captured, ONCE, Aside, |it, cx| ops::capture(cx, it.spec, it.options, it.caller);
+
+        "start": Start => Started, ONCE, InTurn, |it, cx| ops::start(cx, it);
+        "send": Send => Sent, ONCE, InTurn, |it, cx| ops::send(cx.store, &it.target, it.input, cx.patience).map(|offset| Sent { offset });
+        "screen": Screen => View, REPEATABLE, InTurn, |it, cx| ops::screen(cx.store, &it.target, it.history);
+        "resize": Resize => (), REPEATABLE, InTurn, |it, cx| ops::resize(cx.store, &it.target, it.size);
+        "logs": Logs => Page, REPEATABLE, Aside, |it, cx| ops::logs(cx.store, &it.target, it.from, it.limit, it.raw, it.follow.then_some(cx.patience));
+        "wait": Wait => Awaited, REPEATABLE, Aside, |it, cx| ops::wait(cx.store, &it.target, &it.until, it.from, cx.patience.at_most(it.timeout.map(|limit| limit.0)));
+
+        "claim": MakeClaim => Claim, REPEATABLE, InTurn, |it, cx| ops::claims::claim(cx.store, it.on.subject()?, &it.terms);
+        "release": Release => Released, REPEATABLE, InTurn, |it, cx| ops::claims::release(cx.store, it.on.subject()?, &it.key).map(|released| Released { released });
+        "prune": Prune => Pruned, ONCE, Aside, |it, cx| ops::prune(cx.store, &it);
+    }
+}
+
+fn perform<M: Method>(
+    params: Value,
+    context: &Context<'_>,
+    body: impl FnOnce(M, &Context<'_>) -> Result<M::Reply>,
+) -> Result<Value> {
+    serde_json::to_value(body(rpc::params(params)?, context)?)
+        .map_err(|cause| ErrorKind::Failed.because(cause))
+}
+
+/// The JSON Schema of every method, of events and errors, and of a library's control descriptor.
+pub fn schema() -> Value {
+    let mut generator = SchemaSettings::draft2020_12().into_generator();
+    json!({
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": format!("procward protocol {VERSION}"),
+        "methods": method_schemas(&mut generator),
+        "notifications": {"event": generator.subschema_for::<Event>(), "reconnect": {"type": "object"}},
+        "error": generator.subschema_for::<wire::Error>(),
+        "control": {
+            "opening": generator.subschema_for::<wire::Opening>(),
+            "order": generator.subschema_for::<wire::Order>(),
+            "notice": generator.subschema_for::<wire::Notice>(),
+        },
+        "$defs": generator.take_definitions(true),
+    })
+}

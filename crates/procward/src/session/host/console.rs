@@ -1,0 +1,203 @@
+//! A session's terminal: the command's input and output, and all that is derived from them.
+
+use std::collections::VecDeque;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
+
+use procward_core::Moment;
+use procward_core::process::Pid;
+use procward_core::wire::{ErrorKind, Happening, Input, Size};
+use procward_screen::{Event, Key, Mark, Screen};
+use procward_sys::machine::now;
+use procward_sys::poll::{Interest, Poll};
+use procward_sys::terminal;
+
+use crate::error::{Context, Result};
+use crate::session::prompts::Prompts;
+use crate::session::{DEFAULT_HISTORY, Log, screen_size};
+
+/// The most output that is taken between two looks at the keyboard.
+const BATCH_BYTES: usize = 32 << 10;
+/// Typists wait while this much input is unread.
+const INPUT_BACKLOG: usize = 64 << 10;
+/// Beyond this, a program that asks and never reads gets no more answers.
+const REPLY_BACKLOG: usize = 256 << 10;
+const PASTE_START: &[u8] = b"\x1b[200~";
+const PASTE_END: &[u8] = b"\x1b[201~";
+/// Makes a line feed return the carriage, as a terminal's driver would have.
+const NEWLINE_MODE: &[u8] = b"\x1b[20h";
+
+pub struct Console {
+    /// The terminal's master, or the pipes of a capture; each until its end.
+    outputs: Vec<File>,
+    input: Option<File>,
+    is_terminal: bool,
+    unwritten: VecDeque<u8>,
+    buffer: Vec<u8>,
+    pub(super) size: Size,
+    pub(super) history: u32,
+    pub(super) screen: Screen,
+    pub(super) log: Log,
+    pub(super) prompts: Prompts,
+    /// What a prompt mark must hold to be believed.
+    pub(super) tag: Option<String>,
+    /// The offset of the last `send`.
+    pub(super) sent_at: u64,
+    pub(super) last_active: Moment,
+}
+
+impl Console {
+    /// A console on a terminal of this size, or on pipes. `log` may hold earlier output.
+    pub fn new(
+        outputs: Vec<File>,
+        input: Option<File>,
+        size: Option<Size>,
+        history: Option<u32>,
+        log: Log,
+    ) -> Self {
+        let history = history.unwrap_or(DEFAULT_HISTORY);
+        let mut screen = Screen::new(screen_size(size.unwrap_or_default()), history as usize);
+        if size.is_none() {
+            screen.feed(NEWLINE_MODE, &mut Vec::new());
+        }
+        log.replay(|bytes| screen.feed(bytes, &mut Vec::new()));
+        Self {
+            outputs,
+            input,
+            is_terminal: size.is_some(),
+            unwritten: VecDeque::new(),
+            buffer: vec![0; BATCH_BYTES],
+            size: size.unwrap_or_default(),
+            history,
+            screen,
+            log,
+            prompts: Prompts::default(),
+            tag: None,
+            sent_at: 0,
+            last_active: now(),
+        }
+    }
+
+    pub(super) fn watch<'a, K: Copy>(&'a self, poll: &mut Poll<'a, K>, key: K) {
+        self.outputs.iter().for_each(|output| poll.read(key, Some(output)));
+        if let Some(input) = self.input.as_ref().filter(|_| !self.unwritten.is_empty()) {
+            poll.add(key, input.as_fd(), Interest::Write);
+        }
+    }
+
+    /// Takes one batch of output, and says whether there was any.
+    pub(super) fn read(&mut self, news: &mut Vec<Happening>) -> bool {
+        let mut filled = 0;
+        // Each pipe gets to be first in turn.
+        self.outputs.reverse();
+        self.outputs.retain_mut(|output| {
+            while filled < BATCH_BYTES {
+                match output.read(&mut self.buffer[filled..]) {
+                    Ok(count @ 1..) => filled += count,
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                    Ok(0) | Err(_) => return false,
+                }
+            }
+            true
+        });
+        let mut events = Vec::new();
+        self.log.append(&self.buffer[..filled]);
+        self.screen.feed(&self.buffer[..filled], &mut events);
+        events.into_iter().for_each(|event| self.react(event, news));
+        self.prompts.on_output(&self.buffer[..filled], self.log.end());
+        self.write();
+        if filled > 0 {
+            self.last_active = now();
+        }
+        filled > 0
+    }
+
+    fn react(&mut self, event: Event, news: &mut Vec<Happening>) {
+        match event {
+            Event::Reply(reply) if self.is_terminal && self.unwritten.len() < REPLY_BACKLOG => {
+                self.unwritten.extend(reply)
+            }
+            Event::Reply(_) => {}
+            Event::Title(title) => news.push(Happening::Title { title }),
+            Event::Folder(folder) => {
+                news.push(Happening::Folder { folder: folder.display().to_string() })
+            }
+            Event::Bell => news.push(Happening::Bell),
+            Event::Mark { mark, start, end } => self.follow(mark, start, end),
+        }
+    }
+
+    fn follow(&mut self, mark: Mark, start: u64, end: u64) {
+        let text = || self.log.read(start, (end.saturating_sub(start) as usize).min(256)).bytes;
+        if self.tag.as_ref().is_none_or(|tag| String::from_utf8_lossy(&text()).contains(tag)) {
+            self.prompts.on_mark(mark, start, end);
+        }
+    }
+
+    fn write(&mut self) {
+        while let Some(input) = self.input.as_mut().filter(|_| !self.unwritten.is_empty()) {
+            match input.write(self.unwritten.as_slices().0) {
+                Ok(count) => drop(self.unwritten.drain(..count)),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
+                Err(_) => self.unwritten.clear(),
+            }
+        }
+        self.unwritten.shrink_to(256);
+    }
+
+    pub(super) fn has_room(&self) -> bool {
+        self.unwritten.len() < INPUT_BACKLOG
+    }
+
+    pub(super) fn type_in(&mut self, bytes: &[u8]) {
+        if self.input.is_some() {
+            self.prompts.on_input(bytes);
+            self.last_active = now();
+            self.unwritten.extend(bytes);
+            self.write();
+        }
+    }
+
+    /// Returns the offset at which the input was typed.
+    pub(super) fn send(&mut self, input: &Input) -> Result<u64> {
+        if self.input.is_none() {
+            return Err(ErrorKind::Refused
+                .because("this session began as a capture on pipes, and its input is closed"));
+        }
+        let is_bracketed = input.paste && self.screen.bracketed_paste();
+        let mut bytes = Vec::new();
+        bytes.extend(PASTE_START.iter().filter(|_| is_bracketed && !input.continued));
+        // An escape could end the paste early, and have the rest of it taken for keys.
+        bytes.extend(input.text.as_bytes().iter().filter(|byte| !(is_bracketed && **byte == 0x1b)));
+        bytes.extend(PASTE_END.iter().filter(|_| is_bracketed && !input.unfinished));
+        let enter = input.enter.then_some(if self.is_terminal { "enter" } else { "ctrl-j" });
+        for name in input.keys.iter().map(String::as_str).chain(enter) {
+            bytes.extend(self.screen.encode_key(
+                &name.parse::<Key>().map_err(|cause| ErrorKind::Invalid.because(cause))?,
+            ));
+        }
+        if !input.continued {
+            self.sent_at = self.log.end();
+        }
+        self.type_in(&bytes);
+        Ok(self.sent_at)
+    }
+
+    pub(super) fn resize(&mut self, size: Size) -> Result<()> {
+        if size != self.size {
+            if let Some(master) = self.input.as_ref().filter(|_| self.is_terminal) {
+                terminal::resize(master, size.columns(), size.rows())
+                    .context("resize the terminal")?;
+            }
+            self.screen.resize(screen_size(size));
+            self.size = size;
+        }
+        Ok(())
+    }
+
+    /// The process group that has the terminal.
+    pub(super) fn foreground(&self) -> Option<Pid> {
+        terminal::foreground(self.input.as_ref()?)
+    }
+}

@@ -1,0 +1,103 @@
+//! What a host knows about the use of its session.
+
+use procward_core::census::Family;
+use procward_core::idleness::{Facts, Shell};
+use procward_core::process::{Pid, Pinned, Presence, ProcessState, Spare};
+use procward_core::wire::{Discovery, Happening, Millis, Process};
+use procward_sys::machine::now;
+use procward_sys::table::System;
+use procward_sys::{procfs, this_process};
+
+use super::{Host, Root};
+use crate::session::Inquiry;
+use crate::session::prompts::Readiness;
+
+impl Host {
+    pub(super) fn facts(&mut self, inquiry: &Inquiry) -> Facts {
+        self.drop_lapsed_claims();
+        let is_asleep = self.sample_root();
+        let (record, table) = (&self.front.record, self.store.table());
+        let census = Family::default().census(
+            &table,
+            &record.keeper,
+            record.root.as_ref(),
+            Spare(&inquiry.harmless),
+        );
+        let is_whole = census.discovery == Discovery::Finished && census.unresolved.is_empty();
+        let others = census.members.iter().filter(|member| Some(member.identity()) != record.root);
+        let others: Vec<Process> = others.map(|member| member.process.clone()).collect();
+        Facts {
+            attached: Some(self.viewers.iter().map(|viewer| viewer.attachment.clone()).collect()),
+            claims: Some(self.claims.iter().map(|held| held.claim.clone()).collect()),
+            owner: record.owner.map_or(Presence::Absent, |owner| Pinned::presence(&table, &owner)),
+            shell: match (self.root, self.console.prompts.shell()) {
+                (Root::Program, _) => Shell::NotAShell,
+                (_, Shell::AtPrompt) if !is_asleep => Shell::Working,
+                (_, shell) => shell,
+            },
+            others: (is_whole || !others.is_empty()).then_some(others),
+            quiet: self
+                .cpu
+                .0
+                .map(|_| Millis(now().since(self.cpu.1.max(self.console.last_active)))),
+        }
+    }
+
+    pub(super) fn drop_lapsed_claims(&mut self) {
+        self.claims.retain(|held| held.holds(&self.front.record.machine));
+    }
+
+    /// Notes the root's processor time, and says whether it is waiting. Time that was used since
+    /// the last sample counts as used just now.
+    fn sample_root(&mut self) -> bool {
+        let table = System::default();
+        let status = self
+            .front
+            .record
+            .root
+            .and_then(|root| Pinned::find(&table, &root).ok())
+            .map(|root| root.status);
+        let cpu_ms = status.as_ref().map(|status| status.cpu_ms);
+        if cpu_ms != self.cpu.0 {
+            self.cpu = (cpu_ms, now());
+        }
+        status.is_some_and(|status| status.state == ProcessState::Sleeping)
+    }
+
+    /// Called once when activity has died down.
+    pub(super) fn take_stock(&mut self) {
+        let (is_asleep, root) = (self.sample_root(), self.front.record.root.map(|root| root.pid));
+        if self.console.prompts.readiness() == Readiness::Perhaps {
+            // A shell that does not mark its commands' starts shows them by giving up the terminal.
+            let has_terminal =
+                self.console.prompts.marks_output() || self.console.foreground() == root;
+            match (is_asleep, has_terminal) {
+                (true, true) => self.console.prompts.settle(),
+                (false, true) => self.console.last_active = now(),
+                (_, false) => {}
+            }
+        }
+        let folder = root.filter(|_| self.console.screen.folder().is_none()).and_then(folder_of);
+        if let Some(folder) = folder.filter(|folder| self.folder.as_ref() != Some(folder)) {
+            self.folder = Some(folder.clone());
+            self.news.push(Happening::Folder { folder });
+        }
+        this_process::trim_memory();
+    }
+
+    /// The leader of the job that has the terminal, or else the root.
+    pub(super) fn foreground(&self) -> Option<Process> {
+        let candidates = self
+            .console
+            .foreground()
+            .into_iter()
+            .chain(self.front.record.root.map(|root| root.pid));
+        candidates
+            .filter_map(|pid| Some(Pinned::new(&System::default(), pid).ok()?.describe()))
+            .next()
+    }
+}
+
+pub(super) fn folder_of(pid: Pid) -> Option<String> {
+    procfs::folder(pid).map(|folder| folder.display().to_string())
+}

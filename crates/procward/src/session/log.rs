@@ -1,0 +1,197 @@
+//! A session's output, exactly as it came, in files that are named after their first offset.
+//!
+//! The files hold nothing but the bytes, so a torn tail is merely a shorter log.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use procward_sys::files;
+
+use super::Stretch;
+
+const DEFAULT_LIMIT: u64 = 16 << 20;
+/// The oldest of this many files is dropped when the log is full.
+const FILES: u64 = 4;
+const SMALLEST_FILE: u64 = 1024;
+/// While the disk fails, two pieces of this size stay in memory, so that clients go on working.
+const MEMORY_PIECE: u64 = 256 << 10;
+
+pub struct Log {
+    folder: PathBuf,
+    pieces: VecDeque<Piece>,
+    file_limit: u64,
+}
+
+struct Piece {
+    start: u64,
+    length: u64,
+    place: Place,
+}
+
+enum Place {
+    Disk(File),
+    Memory(Vec<u8>),
+}
+
+impl Log {
+    /// An empty log of at most `limit` bytes.
+    pub fn create(folder: PathBuf, limit: Option<u64>) -> Self {
+        Self {
+            folder,
+            pieces: VecDeque::new(),
+            file_limit: (limit.unwrap_or(DEFAULT_LIMIT) / FILES).max(SMALLEST_FILE),
+        }
+    }
+
+    /// What a host has written, for reading.
+    pub fn open(folder: PathBuf) -> Self {
+        let piece = |entry: fs::DirEntry| {
+            let start: u64 = entry.file_name().to_str()?.strip_suffix(".log")?.parse().ok()?;
+            let file = files::private_options().read(true).open(entry.path()).ok()?;
+            let length = file.metadata().ok()?.len().min(u64::MAX - start);
+            Some(Piece { start, length, place: Place::Disk(file) })
+        };
+        let mut pieces: Vec<Piece> =
+            fs::read_dir(&folder).into_iter().flatten().flatten().filter_map(piece).collect();
+        pieces.sort_by_key(|piece| piece.start);
+        Self { pieces: pieces.into(), ..Self::create(folder, None) }
+    }
+
+    /// The offset of the next byte.
+    pub fn end(&self) -> u64 {
+        self.pieces.back().map_or(0, |piece| piece.start + piece.length)
+    }
+
+    pub fn append(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let written = self.extend_last(bytes).unwrap_or_else(|| self.begin_piece(bytes));
+            bytes = &bytes[written..];
+        }
+    }
+
+    fn extend_last(&mut self, bytes: &[u8]) -> Option<usize> {
+        let piece = self.pieces.back_mut()?;
+        let limit =
+            if matches!(piece.place, Place::Disk(_)) { self.file_limit } else { MEMORY_PIECE };
+        let bytes = &bytes[..bytes.len().min(limit.saturating_sub(piece.length) as usize)];
+        let written = match &mut piece.place {
+            Place::Disk(file) => file.write(bytes),
+            Place::Memory(memory) => memory.write(bytes),
+        };
+        written.ok().filter(|count| *count > 0).inspect(|count| piece.length += *count as u64)
+    }
+
+    /// Each new piece tries the disk again.
+    fn begin_piece(&mut self, bytes: &[u8]) -> usize {
+        let start = self.end();
+        let bytes = &bytes[..bytes.len().min(self.file_limit as usize)];
+        let to_disk = || -> io::Result<File> {
+            let mut file = files::private_options()
+                .read(true)
+                .write(true)
+                .create_new(true)
+                .open(self.path(start))?;
+            file.write_all(bytes)
+                .inspect_err(|_| _ = fs::remove_file(self.path(start)))
+                .map(|()| file)
+        };
+        let place = to_disk().map_or_else(|_| Place::Memory(bytes.to_vec()), Place::Disk);
+        self.pieces.push_back(Piece { start, length: bytes.len() as u64, place });
+        let in_memory =
+            self.pieces.iter().filter(|piece| matches!(piece.place, Place::Memory(_))).count();
+        let excess = match (in_memory > 2, self.pieces.len() - in_memory > FILES as usize) {
+            (true, _) => {
+                self.pieces.iter().position(|piece| matches!(piece.place, Place::Memory(_)))
+            }
+            (false, is_full) => is_full.then_some(0),
+        };
+        if let Some(piece) = excess.and_then(|index| self.pieces.remove(index)) {
+            let _ = fs::remove_file(self.path(piece.start));
+        }
+        bytes.len()
+    }
+
+    fn path(&self, start: u64) -> PathBuf {
+        self.folder.join(format!("{start:020}.log"))
+    }
+
+    /// Hands over all that is held, in order.
+    pub fn replay(&self, mut take: impl FnMut(&[u8])) {
+        let mut offset = 0;
+        while offset < self.end() {
+            let stretch = self.read(offset, MEMORY_PIECE as usize);
+            take(&stretch.bytes);
+            offset = stretch.next();
+        }
+    }
+
+    /// Up to `limit` bytes without a gap, from `from` or the first offset after it that is held.
+    pub fn read(&self, from: u64, limit: usize) -> Stretch {
+        let mut stretch = Stretch { from: self.end(), end: self.end(), ..Stretch::default() };
+        for piece in self.pieces.iter().filter(|piece| piece.start + piece.length > from) {
+            if stretch.bytes.is_empty() {
+                stretch.from = from.max(piece.start);
+            }
+            let Some(position) =
+                stretch.next().checked_sub(piece.start).filter(|at| *at < piece.length)
+            else {
+                break;
+            };
+            let filled = stretch.bytes.len();
+            let count = ((piece.length - position) as usize).min(limit - filled);
+            stretch.bytes.resize(filled + count, 0);
+            match &piece.place {
+                Place::Memory(memory) => {
+                    stretch.bytes[filled..].copy_from_slice(&memory[position as usize..][..count])
+                }
+                Place::Disk(file)
+                    if files::read_exact_at(file, &mut stretch.bytes[filled..], position)
+                        .is_ok() => {}
+                // What was cut off the file is a gap.
+                Place::Disk(_) if filled == 0 => {
+                    (stretch.from, stretch.bytes) = (stretch.end, Vec::new())
+                }
+                Place::Disk(_) => stretch.bytes.truncate(filled),
+            }
+            if stretch.bytes.len() == limit {
+                break;
+            }
+        }
+        stretch
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn numbered(length: usize) -> Vec<u8> {
+        (0..length).map(|index| (index % 251) as u8).collect()
+    }
+
+    #[test]
+    fn a_full_log_drops_its_head_and_keeps_its_offsets() {
+        let (folder, output) = (tempfile::tempdir().unwrap(), numbered(10_000));
+        let mut log = Log::create(folder.path().into(), Some(4096));
+        output.chunks(700).for_each(|chunk| log.append(chunk));
+        for log in [log, Log::open(folder.path().into())] {
+            let all = log.read(0, usize::MAX);
+            assert_eq!((all.from, all.end), (6144, 10_000));
+            assert_eq!(all.bytes, output[6144..]);
+            assert_eq!(log.read(7100, 100).bytes, output[7100..7200]);
+            assert_eq!(log.read(u64::MAX, 100).from, 10_000);
+        }
+    }
+
+    #[test]
+    fn without_a_disk_the_tail_stays_in_memory() {
+        let output = numbered(1_000_000);
+        let mut log = Log::create("/nonexistent".into(), None);
+        output.chunks(4096).for_each(|chunk| log.append(chunk));
+        let all = log.read(0, usize::MAX);
+        assert_eq!(all.from, 2 * MEMORY_PIECE);
+        assert_eq!(all.bytes, output[all.from as usize..]);
+    }
+}

@@ -1,0 +1,107 @@
+//! What a host is asked on its socket.
+//!
+//! A caller sends a newline, which may carry a descriptor, then one request as a line of JSON, and
+//! reads one `Result`. Hosts outlive upgrades, so this only ever grows: a host answers a request
+//! that it does not know with `unsupported`, and what it leaves out of a reply is unknown.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use procward_core::idleness::Facts;
+use procward_core::process::Pid;
+use procward_core::wire::{Attach, Claim, Input, Millis, OsText, Size};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::record::BoundClaim;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Request {
+    /// Gives a [`Status`].
+    Status(Inquiry),
+    /// Gives an `Activity`. If that is idle, admission closed and the teardown began in the same step.
+    Prune {
+        inquiry: Inquiry,
+        holds: Vec<Claim>,
+    },
+    /// Gives the offset at which the input was typed, once there is room for it.
+    Send(Input),
+    /// Gives a `View`.
+    Screen {
+        history: bool,
+    },
+    Resize(Size),
+    /// Gives a [`Stretch`]; by default from the last `Send`. With `wait`, only once it has bytes.
+    Log {
+        from: Option<u64>,
+        limit: usize,
+        wait: bool,
+    },
+    /// Gives a [`LastCommand`], once the shell is at its prompt.
+    Prompt,
+    /// Takes over the descriptor as a stream connection.
+    Attach(Handover),
+    /// Gives no `Result`, but a line for each `Happening`.
+    Watch,
+    Claim(BoundClaim),
+    /// Gives whether there was such a claim.
+    Release {
+        key: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Inquiry {
+    pub idle_for: Millis,
+    /// Programs that do not count as work.
+    pub harmless: Vec<OsText>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Status {
+    pub facts: Facts,
+    pub title: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Handover {
+    pub attach: Attach,
+    pub pid: Option<Pid>,
+    /// What to write before the first frame: the reply that the client is waiting for.
+    pub greeting: String,
+}
+
+/// Raw output, beginning at `from`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Stretch {
+    pub from: u64,
+    #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
+    pub bytes: Vec<u8>,
+    /// Where all output ends for now.
+    pub end: u64,
+    /// Whether that is final.
+    pub finished: bool,
+}
+
+impl Stretch {
+    pub fn next(&self) -> u64 {
+        self.from + self.bytes.len() as u64
+    }
+}
+
+fn to_base64<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    BASE64_STANDARD.encode(bytes).serialize(serializer)
+}
+
+fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+/// Where the output of a shell's last command lies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LastCommand {
+    pub exit_code: Option<i32>,
+    pub start: u64,
+    pub end: u64,
+    /// Whether its first line is the echo of the command.
+    pub has_echo: bool,
+}
