@@ -74,6 +74,7 @@ impl<'a, K> Poll<'a, K> {
                 Interest::Read => EventFlags::IN,
                 Interest::Write => EventFlags::OUT,
                 Interest::HangUp => EventFlags::RDHUP,
+                Interest::Closed => EventFlags::empty(),
             };
             // The kernel has one entry for a descriptor.
             let earlier = watches.iter().filter(|(_, other, _)| *other == number);
