@@ -1,0 +1,3 @@
+//! The daemon, its protocol and SSH, against real processes.
+
+mod schema;
