@@ -14,8 +14,8 @@ use crate::usage::{self, population};
 
 const SMALL: usize = 1_000;
 const LARGE: usize = 10_000;
-const SMALL_ROUNDS: usize = 9;
-const LARGE_ROUNDS: usize = 3;
+const ROUNDS: usize = 3;
+const SMALL_TRIALS_A_TURN: usize = 3;
 /// Ten times the processes may take ten times as long, and a fifth more for noise and caches.
 const LINEAR_GROWTH: f64 = 12.0;
 
@@ -27,14 +27,15 @@ pub fn measure() -> Result<Table> {
 }
 
 fn add_rows(table: &mut Table, shape: &str, root: fn(usize) -> Actor) -> Result<()> {
-    let medians = |count, rounds| -> Result<[Duration; 2]> {
-        let samples = interleave(rounds, |contender| {
-            let wrapper = if contender == 0 { procward("run --quiet --") } else { bubblewrap()? };
-            Ok([trial(wrapper, &root(count))?])
-        })?;
-        Ok(samples.map(|samples| samples.median()))
-    };
-    let (small, large) = (medians(SMALL, SMALL_ROUNDS)?, medians(LARGE, LARGE_ROUNDS)?);
+    // The sizes take turns too, or a change of load would pass for growth.
+    let samples: [_; 4] = interleave(ROUNDS, |contender| {
+        let (count, trials) = [(SMALL, SMALL_TRIALS_A_TURN), (LARGE, 1)][contender / 2];
+        let wrapper =
+            || if contender % 2 == 0 { Ok(procward("run --quiet --")) } else { bubblewrap() };
+        (0..trials).map(|_| trial(wrapper()?, &root(count))).collect::<Result<Vec<_>>>()
+    })?;
+    let medians = samples.map(|samples| samples.median());
+    let (small, large) = medians.split_at(2);
     let growth =
         |contender: usize| Figure::Factor(large[contender].div_duration_f64(small[contender]));
     table.row(format!("1,000 {shape}"), small[0]).beside(small[1]).ratio_at_most(2.5);

@@ -11,8 +11,8 @@ use crate::table::Table;
 use crate::usage::{self, population};
 
 const UNRELATED: usize = 5_000;
-const ROUNDS: usize = 4;
-const CALLS_A_TURN: usize = 100;
+const ROUNDS: usize = 8;
+const CALLS_A_TURN: usize = 50;
 
 pub fn measure() -> Result<Table> {
     let root = Actor::Parent(1).command()?;
