@@ -4,6 +4,7 @@ mod args;
 mod borrowed_terminal;
 mod commands;
 mod confirm;
+mod mcp;
 mod print;
 mod remote;
 mod status;
@@ -85,6 +86,7 @@ fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
         Verb::Release(args) => protect::release(store, args),
         Verb::Prune(args) => protect::prune(store, args),
         Verb::Daemon(verb) => daemon::daemon(store, verb),
+        Verb::Mcp(args) => mcp::serve(store, args),
         Verb::Api(args) => daemon::api(store, args),
         Verb::Ls(args) => inspect::ls(store, args),
         Verb::Tree(args) => inspect::tree(store, args),

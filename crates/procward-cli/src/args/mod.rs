@@ -70,6 +70,8 @@ pub enum Verb {
     Daemon(daemon::DaemonVerb),
     /// Speak the daemon's protocol on standard input and output
     Api(daemon::ApiArgs),
+    /// Serve agents over the Model Context Protocol, on standard input and output
+    Mcp(crate::mcp::McpArgs),
     /// Say what this machine supports, and what follows from it
     Doctor(Format),
     /// Print a shell's completion script

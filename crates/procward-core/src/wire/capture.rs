@@ -186,6 +186,13 @@ pub struct Output {
     pub dropped_at: Option<u64>,
 }
 
+impl Output {
+    /// The exact bytes of `text`.
+    pub fn kept_bytes(&self) -> Vec<u8> {
+        super::text::from_text(&self.text, self.base64.as_deref())
+    }
+}
+
 /// A piece of output, as it arrived.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Chunk {

@@ -1,6 +1,7 @@
 //! One authenticated connection to one daemon.
 
 use std::collections::VecDeque;
+use std::os::fd::BorrowedFd;
 use std::os::unix::net::UnixStream;
 
 use procward_core::Moment;
@@ -11,7 +12,8 @@ use crate::channel::Channel;
 use crate::error::Result;
 use crate::protocol::endpoint::{Endpoint, Registration};
 use crate::protocol::rpc::{self, Incoming};
-use crate::protocol::{Event, Hello, LONGEST_LINE, Method, Welcome};
+use crate::protocol::{Cancel, Event, Hello, LONGEST_LINE, Method, Welcome};
+use crate::session::Patience;
 
 /// What became of a request.
 pub enum Answer<R> {
@@ -90,6 +92,22 @@ impl Line {
         self.wire.call(params, deadline)
     }
 
+    pub fn call_until<M: Method>(
+        &mut self,
+        params: &M,
+        cancel: BorrowedFd<'_>,
+    ) -> Result<Answer<M::Reply>> {
+        let patience = Patience { deadline: None, cancel: Some(cancel) };
+        let answer = self.wire.exchange(params, |channel| patience.receive(channel));
+        if answer.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled) {
+            self.wire.channel.send_encoded(&rpc::notification(
+                Cancel::NAME,
+                &Cancel { id: self.wire.last_id.into() },
+            ));
+        }
+        answer
+    }
+
     pub fn next_event(&mut self, deadline: Option<Moment>) -> Answer<Option<Event>> {
         let wire = &mut self.wire;
         while wire.events.is_empty() && !wire.is_over() {
@@ -128,6 +146,14 @@ impl Wire {
         params: &M,
         deadline: Option<Moment>,
     ) -> Result<Answer<M::Reply>> {
+        self.exchange(params, |channel| Ok(channel.wait(deadline, Channel::receive)))
+    }
+
+    fn exchange<M: Method>(
+        &mut self,
+        params: &M,
+        next: impl Fn(&mut Channel) -> Result<Option<Incoming>>,
+    ) -> Result<Answer<M::Reply>> {
         while let Some(incoming) = self.channel.receive() {
             self.note(incoming);
         }
@@ -141,7 +167,7 @@ impl Wire {
                 .because(format!("the request is longer than {LONGEST_LINE} bytes")));
         }
         self.channel.send_encoded(&request);
-        while let Some(incoming) = self.channel.wait(deadline, Channel::receive::<Incoming>) {
+        while let Some(incoming) = next(&mut self.channel)? {
             if incoming.method.is_some() || !(incoming.id == self.last_id || incoming.id.is_null())
             {
                 self.note(incoming);

@@ -16,6 +16,7 @@ mod generations;
 mod line;
 mod stream;
 
+use std::os::fd::BorrowedFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -67,6 +68,15 @@ impl Client {
     /// whose answer was lost, if it is safe to repeat.
     pub fn call<M: Method>(&mut self, params: &M) -> Result<M::Reply> {
         self.insist(M::IS_REPEATABLE, |client| client.line.call(params, None))
+    }
+
+    /// The same, but gives up when `cancel` becomes readable.
+    pub fn call_until<M: Method>(
+        &mut self,
+        params: &M,
+        cancel: BorrowedFd<'_>,
+    ) -> Result<M::Reply> {
+        self.insist(M::IS_REPEATABLE, |client| client.line.call_until(params, cancel))
     }
 
     /// Starts a session exactly once, whatever happens to the daemon. What `start.caller` leaves

@@ -6,6 +6,7 @@ mod child;
 mod link;
 
 use std::ffi::OsStr;
+use std::os::fd::BorrowedFd;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{self, Stdio};
@@ -221,9 +222,14 @@ impl Command {
     }
 
     /// The same, but the run may go on as a session: after `options.yield_after`, or when its
-    /// command has exited and [`Leftovers::Keep`] holds the rest.
-    pub fn capture_or_yield(&mut self, options: CaptureOptions) -> Result<Captured> {
-        self.start(Task::Capture(options))?.attend_capture(None, |_| Ok(()))
+    /// command has exited and [`Leftovers::Keep`] holds the rest. The run is stopped if `cancel`
+    /// becomes readable first.
+    pub fn capture_or_yield(
+        &mut self,
+        options: CaptureOptions,
+        cancel: Option<BorrowedFd<'_>>,
+    ) -> Result<Captured> {
+        self.start(Task::Capture(options))?.attend_capture(cancel, |_| Ok(()))
     }
 
     fn unyielding(&self, options: CaptureOptions) -> Result<CaptureOptions> {

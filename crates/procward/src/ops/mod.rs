@@ -23,7 +23,7 @@ pub use doctor::{Finding, Level, doctor};
 pub use list::{Judging, Query, list};
 pub(crate) use names::reserve_name;
 pub use prune::{Kept, Prune, Pruned, prune};
-pub use select::{Selection, Target};
+pub use select::{Selection, Target, resolve};
 pub use signal::signal;
 pub(crate) use spawn::{adopt, capture};
 pub(crate) use start::start;

@@ -118,3 +118,8 @@ impl Target {
         ErrorKind::NoSuchRun.because(format!("no run is called '{}' here; {hint}", self.run))
     }
 }
+
+/// The id of the run that a target means now.
+pub fn resolve(store: &Store, target: &Target) -> Result<RunId> {
+    target.find(store).map(|found| found.id().clone())
+}

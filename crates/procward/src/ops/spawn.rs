@@ -32,8 +32,8 @@ pub(crate) fn capture(
     if spec.policy.owner == Owner::Default {
         spec.policy.owner = context.client.map_or(Owner::Default, Owner::Pid);
     }
-    let task = Task::Capture(CaptureOptions { stream: false, ..options });
-    front(context, spec).start(task)?.attend_capture(context.patience.cancel, |_| Ok(()))
+    front(context, spec)
+        .capture_or_yield(CaptureOptions { stream: false, ..options }, context.patience.cancel)
 }
 
 pub(crate) fn adopt(context: &Context<'_>, pid: Pid, mut spec: Spec) -> Result<RunId> {

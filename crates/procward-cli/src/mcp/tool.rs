@@ -1,0 +1,89 @@
+//! What a tool is, and how one is offered.
+
+use std::os::fd::BorrowedFd;
+
+use procward::{ErrorKind, Result};
+use rmcp::model::{self, CallToolResult, ContentBlock, JsonObject, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Agent;
+
+/// What a tool can do to the machine.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effect {
+    Reads,
+    /// It runs or feeds an arbitrary program, which can do anything.
+    Executes,
+    Ends,
+}
+
+/// A tool, as the type of its arguments.
+pub trait Tool: DeserializeOwned + JsonSchema + 'static {
+    const NAME: &str;
+    const DESCRIPTION: &str;
+    const EFFECT: Effect;
+    type Output: Serialize + JsonSchema + 'static;
+
+    /// `cancel` becomes readable when the agent has given up.
+    fn call(self, agent: &Agent, cancel: BorrowedFd<'_>) -> Result<Self::Output>;
+
+    /// Whether this result is an error, which the agent still gets whole.
+    fn has_failed(_: &Self::Output) -> bool {
+        false
+    }
+}
+
+pub struct Offer {
+    pub tool: model::Tool,
+    pub call: fn(&Agent, JsonObject, BorrowedFd<'_>) -> CallToolResult,
+}
+
+pub fn offer<T: Tool>() -> Offer {
+    let hints = ToolAnnotations::new()
+        .read_only(T::EFFECT == Effect::Reads)
+        .destructive(T::EFFECT != Effect::Reads)
+        .idempotent(T::EFFECT != Effect::Executes)
+        .open_world(T::EFFECT == Effect::Executes);
+    let tool = model::Tool::new(T::NAME, T::DESCRIPTION, JsonObject::new());
+    Offer {
+        tool: tool
+            .with_input_schema::<T>()
+            .with_output_schema::<T::Output>()
+            .with_annotations(hints),
+        call: call::<T>,
+    }
+}
+
+/// A mistake in the arguments is a tool error too, so that the agent reads it and can correct it.
+fn call<T: Tool>(agent: &Agent, arguments: JsonObject, cancel: BorrowedFd<'_>) -> CallToolResult {
+    let answer = || -> Result<CallToolResult> {
+        let tool = T::deserialize(arguments)
+            .map_err(|cause| ErrorKind::Invalid.because(format!("bad arguments: {cause}")))?;
+        let output = tool.call(agent, cancel)?;
+        let value =
+            serde_json::to_value(&output).map_err(|cause| ErrorKind::Failed.because(cause))?;
+        Ok(if T::has_failed(&output) {
+            CallToolResult::structured_error(value)
+        } else {
+            CallToolResult::structured(value)
+        })
+    };
+    answer().unwrap_or_else(|error| CallToolResult::error(vec![ContentBlock::text(error.message)]))
+}
+
+/// Keeps the first `most` items, and says so in `notes` if there were more.
+pub fn bound<T>(items: &mut Vec<T>, most: usize, what: &str, notes: &mut Vec<String>) {
+    if items.len() > most {
+        notes.push(format!("only the first {most} of {} {what} are shown", items.len()));
+        items.truncate(most);
+    }
+}
+
+/// A command line that is short enough for a list.
+pub fn abridged(words: &[String]) -> String {
+    const LONGEST: usize = 200;
+    let line = words.join(" ");
+    line.char_indices().nth(LONGEST).map_or(line.clone(), |(cut, _)| format!("{}…", &line[..cut]))
+}

@@ -1,0 +1,220 @@
+//! `procward mcp`, spoken to line by line.
+
+use procward_testkit::{Launch, Process, Running, Value, World, json, sandbox};
+
+struct Mcp {
+    server: Running,
+    last_id: u64,
+}
+
+impl Mcp {
+    fn open(world: &World, options: &str) -> Self {
+        let mut mcp =
+            Self { server: world.procward(&format!("mcp {options}")).start(), last_id: 0 };
+        let client = json!({"name": "test", "version": "1"});
+        mcp.ask(
+            "initialize",
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
+        );
+        mcp.tell(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        mcp
+    }
+
+    fn tell(&mut self, message: Value) {
+        self.server.send(format!("{message}\n"));
+    }
+
+    fn begin(&mut self, method: &str, params: Value) {
+        self.last_id += 1;
+        self.tell(
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}),
+        );
+    }
+
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.begin(method, params);
+        let mut messages = std::iter::repeat_with(|| self.server.stdout.json());
+        messages.find(|message| message["id"] == self.last_id).unwrap()["result"].take()
+    }
+
+    fn call(&mut self, name: &str, arguments: Value) -> Value {
+        let mut result = self.ask("tools/call", json!({"name": name, "arguments": arguments}));
+        assert_eq!(result["isError"], false, "{result}");
+        result["structuredContent"].take()
+    }
+
+    fn fail(&mut self, name: &str, arguments: Value) -> String {
+        let result = self.ask("tools/call", json!({"name": name, "arguments": arguments}));
+        assert_eq!(result["isError"], true, "{result}");
+        result["content"][0]["text"].as_str().unwrap().into()
+    }
+
+    fn disconnect(mut self) {
+        self.server.stdin = None;
+        self.server.finish().assert_code(0);
+    }
+}
+
+#[test]
+fn every_tool_has_schemas_and_honest_hints() {
+    sandbox!(|world| {
+        let listed = Mcp::open(world, "").ask("tools/list", json!({}));
+        let tools = listed["tools"].as_array().unwrap();
+        let read_only = tools.iter().filter(|tool| tool["annotations"]["readOnlyHint"] == true);
+        let names: Vec<_> = read_only.map(|tool| tool["name"].as_str().unwrap()).collect();
+        assert_eq!(
+            (tools.len(), names),
+            (8, vec!["read_session", "wait_for", "list_runs", "show_tree"])
+        );
+        for tool in tools {
+            assert_eq!(
+                (&tool["inputSchema"]["type"], &tool["outputSchema"]["type"]),
+                (&json!("object"), &json!("object"))
+            );
+            assert_ne!(tool["annotations"]["destructiveHint"], tool["annotations"]["readOnlyHint"]);
+        }
+    });
+}
+
+#[test]
+fn a_command_gives_bounded_output_and_leaves_nothing() {
+    sandbox!(|world| {
+        let mut mcp = Mcp::open(world, "");
+        let ran = mcp.call(
+            "run_command",
+            json!({"command": "sleep 600 & cat; exit 3", "stdin": "0123456789", "max_bytes": 4}),
+        );
+        assert_eq!(ran["stdout"], "01\n[… 6 bytes left out …]\n89");
+        assert_eq!(
+            (&ran["exit"]["code"], &ran["cleanup"]["verdict"]),
+            (&json!(3), &json!("clean"))
+        );
+        assert!(ran["notes"][0].as_str().unwrap().contains("max_bytes"));
+        assert!(
+            mcp.fail("run_command", json!({"command": ["no-such-program"]})).contains("not found")
+        );
+        assert!(
+            mcp.fail("run_command", json!({"command": "true", "timeout": 5}))
+                .contains("unknown field `timeout`")
+        );
+        mcp.disconnect();
+        world.assert_empty();
+    });
+}
+
+#[test]
+fn a_command_past_its_deadline_is_ended_or_kept() {
+    sandbox!(|world| {
+        let mut mcp = Mcp::open(world, "");
+        let ran = mcp.call("run_command", json!({"command": "sleep 600", "timeout_ms": 10}));
+        assert_eq!((&ran["ended_by"], &ran["running"]), (&json!("timeout"), &json!(false)));
+
+        let script = "until [ -e go ]; do sleep 0.01; done; echo late; sleep 600";
+        let kept = mcp.call(
+            "run_command",
+            json!({"command": script, "timeout_ms": 10, "keep_running": true}),
+        );
+        world.write("go", "");
+        mcp.call("wait_for", json!({"run": kept["id"], "text": "^late"}));
+        assert_eq!(mcp.call("read_session", json!({"run": kept["id"]}))["text"], "late\n");
+        assert_eq!(mcp.call("stop_run", json!({"run": kept["id"]}))["cleanup"]["verdict"], "clean");
+    });
+}
+
+#[test]
+fn a_shell_is_driven_and_read_in_pages() {
+    sandbox!([Program("dash")], |world| {
+        let mut mcp = Mcp::open(world, "");
+        mcp.call("start_session", json!({"command": ["dash"], "name": "sh"}));
+        mcp.call("wait_for", json!({"run": "sh", "prompt": true}));
+        let sent =
+            mcp.call("send_input", json!({"run": "sh", "text": "seq 3; false", "enter": true}));
+        let reached = mcp.call("wait_for", json!({"run": "sh", "prompt": true}))["reached"].take();
+        assert_eq!((&reached["output"], &reached["exit_code"]), (&json!("1\n2\n3\n"), &json!(1)));
+        let page =
+            mcp.call("read_session", json!({"run": "sh", "from": sent["offset"], "max_bytes": 18}));
+        assert_eq!(page["text"], "seq 3; false\n1\n");
+        assert!(page["notes"][0].as_str().unwrap().ends_with(&format!("from={}", page["next"])));
+        let failed = mcp.fail("wait_for", json!({"run": "sh", "text": "never", "timeout_ms": 20}));
+        assert!(failed.contains("timed out") && failed.contains("seq 3"), "{failed}");
+        assert_eq!(mcp.call("show_tree", json!({"run": "sh"}))["members"][0]["command"], "dash");
+    });
+}
+
+#[test]
+fn only_a_persistent_session_outlives_the_server() {
+    sandbox!(|world| {
+        let mut mcp = Mcp::open(world, "");
+        let mut start = |persistent: bool| {
+            let started =
+                mcp.call("start_session", json!({"command": ["cat"], "persistent": persistent}));
+            Process::from_json(&started["pids"]["root"])
+        };
+        let (owned, persistent) = (start(false), start(true));
+        let listed = world.procward("ls --json").start().finish().json();
+        assert_eq!(listed[1]["ownership"], "present");
+        mcp.disconnect();
+        owned.wait_gone();
+        assert!(persistent.is_alive());
+        // Its claim has lapsed with the server.
+        world
+            .procward("stop")
+            .arg(listed[1]["id"].as_str().unwrap())
+            .start()
+            .finish()
+            .assert_code(0);
+        world.wait_empty();
+    });
+}
+
+#[test]
+fn the_users_sessions_can_only_be_read_unless_the_user_says_otherwise() {
+    sandbox!(|world| {
+        world.procward("start --name theirs -- cat").start().finish().assert_code(0);
+        let mut mcp = Mcp::open(world, "");
+        assert_eq!(mcp.call("list_runs", json!({}))["runs"][0]["yours"], false);
+        assert!(
+            mcp.fail("send_input", json!({"run": "theirs", "text": "x"})).contains("--control-all")
+        );
+        assert!(mcp.fail("stop_run", json!({"run": "theirs"})).contains("did not start"));
+        assert_eq!(mcp.call("read_session", json!({"run": "theirs"}))["finished"], false);
+        assert_eq!(
+            Mcp::open(world, "--control-all").call("stop_run", json!({"run": "theirs"}))["ended_by"],
+            "stop"
+        );
+    });
+}
+
+#[test]
+fn a_long_command_reports_progress_and_ends_when_it_is_cancelled() {
+    sandbox!(|world| {
+        let mut mcp = Mcp::open(world, "");
+        let arguments = json!({"command": ["sleep", "600"]});
+        mcp.begin(
+            "tools/call",
+            json!({"name": "run_command", "arguments": arguments, "_meta": {"progressToken": "p"}}),
+        );
+        let sleeper = world.wait_process("sleep");
+        assert_eq!(mcp.server.stdout.json()["params"]["progressToken"], "p");
+        mcp.tell(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": mcp.last_id}}));
+        sleeper.wait_gone();
+        assert_eq!(mcp.call("run_command", json!({"command": "echo on"}))["stdout"], "on\n");
+    });
+}
+
+#[test]
+fn an_incomplete_cleanup_is_an_error_that_carries_the_output() {
+    sandbox!([Root, Cgroup], |world| {
+        let mut mcp = Mcp::open(world, "");
+        // A mount on the lease keeps it from being removed.
+        let script = format!(
+            "echo kept; mount -t tmpfs none {}/procward-$PROCWARD_RUN_ID-*",
+            world.cgroup().display()
+        );
+        let failed = mcp.fail("run_command", json!({"command": script}));
+        assert!(
+            failed.contains(r#""stdout":"kept\n""#) && failed.contains("lease-not-removed"),
+            "{failed}"
+        );
+    });
+}
