@@ -6,9 +6,14 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 
 use procward_core::process::Pid;
 use rustix::pty::OpenptFlags;
-use rustix::termios::{self, InputModes, OptionalActions, Winsize};
+use rustix::termios::{
+    self, InputModes, LocalModes, OptionalActions, QueueSelector, SpecialCodeIndex, Winsize,
+};
 
 use super::raw_pid;
+
+const PTY_FLAGS: OpenptFlags =
+    OpenptFlags::RDWR.union(OpenptFlags::NOCTTY).union(OpenptFlags::CLOEXEC);
 
 /// Opens this process's controlling terminal.
 pub fn controlling() -> io::Result<File> {
@@ -28,16 +33,34 @@ pub fn set_foreground(terminal: impl AsFd, group: Pid) -> io::Result<()> {
 
 /// Makes a pseudo-terminal and returns its master, which never blocks, and the program's side.
 pub fn open_pty(columns: u16, rows: u16) -> io::Result<(File, OwnedFd)> {
-    let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC;
-    let master = rustix::pty::openpt(flags)?;
+    let master = rustix::pty::openpt(PTY_FLAGS)?;
     rustix::pty::unlockpt(&master)?;
-    let side = rustix::pty::ioctl_tiocgptpeer(&master, flags)?;
+    let side = open_side(&master)?;
     let mut modes = termios::tcgetattr(&side)?;
     modes.input_modes |= InputModes::IUTF8;
     termios::tcsetattr(&side, OptionalActions::Now, &modes)?;
     resize(&master, columns, rows)?;
     super::descriptors::set_nonblocking(&master)?;
     Ok((master.into(), side))
+}
+
+/// Opens the program's side of a pseudo-terminal.
+pub fn open_side(master: impl AsFd) -> io::Result<OwnedFd> {
+    Ok(rustix::pty::ioctl_tiocgptpeer(master, PTY_FLAGS)?)
+}
+
+/// Whether typing this would interrupt the foreground job and discard the input before it.
+pub fn is_interrupt(terminal: impl AsFd, typed: &[u8]) -> bool {
+    let [key @ 1..=u8::MAX] = *typed else { return false };
+    termios::tcgetattr(terminal).is_ok_and(|modes| {
+        modes.special_codes[SpecialCodeIndex::VINTR] == key
+            && modes.local_modes & (LocalModes::ISIG | LocalModes::NOFLSH) == LocalModes::ISIG
+    })
+}
+
+/// Discards what was typed and has not been read.
+pub fn discard_input(side: impl AsFd) -> io::Result<()> {
+    Ok(termios::tcflush(side, QueueSelector::IFlush)?)
 }
 
 /// Sets a terminal's size, which tells its foreground job.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, OwnedFd};
 
 use procward_core::Moment;
 use procward_core::process::Pid;
@@ -32,6 +32,8 @@ pub struct Console {
     /// The terminal's master, or the pipes of a capture; each until its end.
     outputs: Vec<File>,
     input: Option<File>,
+    /// Held open, so that the terminal lasts while its programs have it closed.
+    side: Option<OwnedFd>,
     is_terminal: bool,
     unwritten: VecDeque<u8>,
     buffer: Vec<u8>,
@@ -64,6 +66,7 @@ impl Console {
         log.replay(|bytes| screen.feed(bytes, &mut Vec::new()));
         Self {
             outputs,
+            side: input.as_ref().and_then(|master| terminal::open_side(master).ok()),
             input,
             is_terminal: size.is_some(),
             unwritten: VecDeque::new(),
@@ -150,7 +153,22 @@ impl Console {
         self.unwritten.len() < INPUT_BACKLOG
     }
 
+    /// Whether `send` can take this now. An interrupt makes its own room.
+    pub(super) fn admits(&self, input: &Input) -> bool {
+        let is_interrupt = |bytes: Vec<u8>| self.interrupted_side(&bytes).is_some();
+        self.has_room()
+            || (input.text.as_bytes().len() <= 1 && self.encode(input).is_ok_and(is_interrupt))
+    }
+
+    fn interrupted_side(&self, typed: &[u8]) -> Option<&OwnedFd> {
+        self.side.as_ref().filter(|side| terminal::is_interrupt(side, typed))
+    }
+
     pub(super) fn type_in(&mut self, bytes: &[u8]) {
+        // The driver discards unread input at a Ctrl-C, but would not reach it behind that input.
+        if self.interrupted_side(bytes).is_some_and(|side| terminal::discard_input(side).is_ok()) {
+            self.unwritten.clear();
+        }
         if self.input.is_some() {
             self.prompts.on_input(bytes);
             self.last_active = now();
@@ -165,6 +183,15 @@ impl Console {
             return Err(ErrorKind::Refused
                 .because("this session began as a capture on pipes, and its input is closed"));
         }
+        let bytes = self.encode(input)?;
+        if !input.continued {
+            self.sent_at = self.log.end();
+        }
+        self.type_in(&bytes);
+        Ok(self.sent_at)
+    }
+
+    fn encode(&self, input: &Input) -> Result<Vec<u8>> {
         let is_bracketed = input.paste && self.screen.bracketed_paste();
         let mut bytes = Vec::new();
         bytes.extend(PASTE_START.iter().filter(|_| is_bracketed && !input.continued));
@@ -177,11 +204,7 @@ impl Console {
                 &name.parse::<Key>().map_err(|cause| ErrorKind::Invalid.because(cause))?,
             ));
         }
-        if !input.continued {
-            self.sent_at = self.log.end();
-        }
-        self.type_in(&bytes);
-        Ok(self.sent_at)
+        Ok(bytes)
     }
 
     pub(super) fn resize(&mut self, size: Size) -> Result<()> {

@@ -122,7 +122,7 @@ impl Host {
                 reply(Ok(Status { facts: self.facts(inquiry), title }))
             }
             Request::Prune { inquiry, holds } => reply(Ok(self.prune(inquiry, holds))),
-            Request::Send(input) if self.console.has_room() => {
+            Request::Send(input) if self.console.admits(input) => {
                 // Output that was written before the input must not count as its answer.
                 self.console.read(&mut self.news);
                 reply(self.console.send(input))
