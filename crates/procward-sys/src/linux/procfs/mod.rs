@@ -32,6 +32,11 @@ pub fn status(pid: Pid) -> Option<Status> {
     parse::stat(&line, rustix::param::clock_ticks_per_second())
 }
 
+/// Whether a process is seen to be exiting. It closes its files before its exit is announced.
+pub fn is_exiting(pid: Pid) -> bool {
+    read(format!("/proc/{pid}/stat")).is_ok_and(|line| parse::is_exiting(&line) == Some(true))
+}
+
 /// Every visible PID.
 pub fn all_pids() -> Option<Vec<Pid>> {
     numbered_entries("/proc")

@@ -45,6 +45,12 @@ pub fn stat(line: &[u8], ticks_per_second: u64) -> Option<Status> {
     })
 }
 
+/// Whether `/proc/PID/stat` has the flag `PF_EXITING`.
+pub fn is_exiting(line: &[u8]) -> Option<bool> {
+    let close = line.iter().rposition(|byte| *byte == b')')?;
+    Some(number::<u32>(words(&line[close + 1..]).nth(6)?)? & 4 != 0)
+}
+
 /// Parses a list of PIDs. Those outside our namespace read 0 and are left out.
 pub fn pids(text: &[u8]) -> impl Iterator<Item = Pid> {
     words(text).filter_map(number).filter_map(Pid::new)

@@ -15,6 +15,7 @@ use procward_sys::children::{self, Brood, Change};
 use procward_sys::handle::Handle;
 use procward_sys::machine::now;
 use procward_sys::poll::{Interest, Poll};
+use procward_sys::procfs;
 use procward_sys::signals::Inbox;
 use procward_sys::spawn::Gate;
 use procward_sys::table::System;
@@ -299,7 +300,16 @@ impl Keeper {
         self.custody.record.exit = Some(exit);
         self.listeners.tell(&Notice::RootExited(exit));
         let was_interrupted = self.job.root_exited(exit);
+        if self.custody.record.kind == Kind::Session && self.is_front_dying() {
+            self.apply(Event::FrontGone);
+        }
         self.apply(if was_interrupted { Event::RootInterrupted } else { Event::RootExited });
+    }
+
+    /// A dying host hangs up its terminal, which can end the root before that death is announced.
+    fn is_front_dying(&self) -> bool {
+        let is_exiting = self.custody.record.front.is_some_and(|it| procfs::is_exiting(it.pid));
+        is_exiting || self.front.as_ref().is_some_and(|front| front.check_alive().is_err())
     }
 
     /// Whether there is nothing more to do, although children remain: spared or beyond reach.
