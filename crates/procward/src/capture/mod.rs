@@ -42,6 +42,7 @@ pub struct Capturer {
     idle_timeout: Option<Millis>,
     began: Moment,
     last_output: Moment,
+    has_started: bool,
     error: Option<Error>,
     buffer: Vec<u8>,
     yielding: Option<Yielding>,
@@ -89,6 +90,7 @@ impl Capturer {
             idle_timeout: options.idle_timeout,
             began,
             last_output: began,
+            has_started: false,
             error: None,
             buffer: vec![0; READ_BYTES],
             yielding,
@@ -109,6 +111,7 @@ impl Capturer {
             self.read_outlets(&mut tell);
             self.feed.advance(now().since(self.began), &mut self.front);
             while let Some(notice) = self.front.next_notice() {
+                self.has_started |= matches!(notice, Notice::Started { .. });
                 match notice {
                     Notice::Finished(outcome) => {
                         self.drain(&mut tell);
@@ -164,9 +167,10 @@ impl Capturer {
         }
     }
 
-    /// A host feeds no script, so that has to be over first.
+    /// The command may still fail to execute, and a host feeds no script, so both come first.
     fn yield_deadline(&self) -> Option<Moment> {
-        let is_free = self.feed.is_done()
+        let is_free = self.has_started
+            && self.feed.is_done()
             && self.error.is_none()
             && self.front.record.phase == Phase::Running;
         self.yielding.as_ref().filter(|_| is_free)?.due_at
