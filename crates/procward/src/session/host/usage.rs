@@ -72,6 +72,8 @@ impl Host {
             let has_terminal =
                 self.console.prompts.marks_output() || self.console.foreground() == root;
             match (is_asleep, has_terminal) {
+                // It may have begun a command since its output was last read.
+                (true, true) if self.console.read(&mut self.news) => {}
                 (true, true) => self.console.prompts.settle(),
                 (false, true) => self.console.last_active = now(),
                 (_, false) => {}

@@ -22,7 +22,7 @@ __procward_mark() {
     [[ $PS1 == *$end* ]] || PS1=$start$'\a%}'$PS1$end
     [[ $PS2 == *$end* ]] || PS2=$start$';k=s\a%}'$PS2$end
     # zsh prints this before any hook runs, and it is not the command's output.
-    [[ $PROMPT_EOL_MARK == *$__procward_tag* ]] ||
+    [[ ${PROMPT_EOL_MARK-} == *$__procward_tag* ]] ||
         PROMPT_EOL_MARK=$'%{\e]133;D;%?;'$__procward_tag$'\a%}'${PROMPT_EOL_MARK-%B%S%#%s%b}
 }
 
