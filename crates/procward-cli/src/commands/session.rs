@@ -15,7 +15,7 @@ use crate::args::{Format, RunOptions, TargetArgs, values};
 use crate::{confirm, print, status};
 
 /// Small enough to fit into a request as an array of numbers.
-const CHUNK_BYTES: u64 = 256 << 10;
+const CHUNK_BYTES: usize = 256 << 10;
 
 /// Connects to the daemon, launching this very binary if need be.
 pub fn connect(store: &Store) -> Result<Client> {
@@ -111,34 +111,34 @@ pub struct SendArgs {
 }
 
 pub fn send(store: &Store, args: SendArgs) -> Result<u8> {
-    let text = args.text.unwrap_or_default();
-    let mut source: Box<dyn Read> = if args.stdin || text.0 == "-" {
-        Box::new(std::io::stdin())
-    } else {
-        Box::new(text.as_bytes())
-    };
-    let (mut client, mut continued) = (connect(store)?, false);
-    loop {
-        let mut chunk = Vec::new();
-        let read = (&mut source).take(CHUNK_BYTES).read_to_end(&mut chunk);
-        let unfinished = read
-            .map_err(|cause| ErrorKind::Failed.because(format!("cannot read the input: {cause}")))?
-            as u64
-            == CHUNK_BYTES;
-        let input = Input {
-            text: OsText::from_bytes(chunk),
-            paste: args.paste,
-            keys: args.key.iter().filter(|_| !unfinished).map(Key::to_string).collect(),
-            enter: args.enter && !unfinished,
-            continued,
-            unfinished,
-        };
-        let sent = client.call(&Send { target: args.target.get(), input })?;
-        if !unfinished {
-            return args.format.json.then(|| print::json(&sent)).transpose().map(|_| status::DONE);
+    let (mut client, text) = (connect(store)?, args.text.unwrap_or_default());
+    let mut send = |input| client.call(&Send { target: args.target.get(), input });
+    let keys = args.key.iter().map(Key::to_string).collect();
+    let mut last = Input { text, paste: args.paste, keys, enter: args.enter, ..Input::default() };
+    let mut sent = None;
+    if args.stdin || last.text.0 == "-" {
+        last.text = OsText::default();
+        while let Some(text) = next_chunk()? {
+            let chunk = Input { text, keys: Vec::new(), enter: false, unfinished: true, ..last };
+            (sent, last.continued) = (Some(send(chunk)?), true);
         }
-        continued = true;
     }
+    let sent = match sent {
+        // The text may have ended the session, and nothing is left to say to it.
+        Some(sent) if !last.paste && !last.enter && last.keys.is_empty() => sent,
+        _ => send(last)?,
+    };
+    args.format.json.then(|| print::json(&sent)).transpose().map(|_| status::DONE)
+}
+
+/// Whatever standard input has now, so that a slow pipe is typed as it comes.
+fn next_chunk() -> Result<Option<OsText>> {
+    let mut chunk = vec![0; CHUNK_BYTES];
+    let count = std::io::stdin()
+        .read(&mut chunk)
+        .map_err(|cause| ErrorKind::Failed.because(format!("cannot read the input: {cause}")))?;
+    chunk.truncate(count);
+    Ok((count > 0).then(|| OsText::from_bytes(chunk)))
 }
 
 #[derive(Args)]
