@@ -2,6 +2,7 @@
 
 use std::io::{self, Read};
 use std::os::fd::AsFd;
+use std::time::Duration;
 
 use clap::Args;
 use procward::client::Stream;
@@ -23,6 +24,8 @@ use crate::status;
 
 /// Beyond this much that the session has not taken, the keyboard waits.
 const INPUT_BACKLOG: usize = 1 << 20;
+/// The session's screen scrolls the line with the detach key out of sight, so it waits this long.
+const READING_TIME: Duration = Duration::from_millis(600);
 
 #[derive(Args)]
 pub struct AttachArgs {
@@ -96,6 +99,7 @@ pub fn attach(store: &Store, args: AttachArgs) -> Result<u8> {
 
     let mut relay =
         Relay { terminal: BorrowedTerminal::take_raw()?, inbox, key, has_keyboard: true };
+    relay.let_user_read();
     let parting = loop {
         match relay.run(&mut stream)? {
             Parting::CutOff => {
@@ -137,6 +141,16 @@ struct Relay {
 }
 
 impl Relay {
+    /// A key or a signal cuts this short, and is then acted on as usual.
+    fn let_user_read(&self) {
+        if self.terminal.is_interactive() {
+            let (keyboard, mut poll) = (io::stdin(), Poll::default());
+            poll.read((), Some(&self.inbox));
+            poll.read((), Some(&keyboard));
+            poll.wait(Some(now() + READING_TIME));
+        }
+    }
+
     fn run(&mut self, stream: &mut Stream) -> Result<Parting> {
         loop {
             let frame = stream.try_next_frame()?;
