@@ -1,0 +1,162 @@
+//! `attach`, and the answers to terminal queries.
+
+use procward_testkit::{Launch, Signal, sandbox, wait_until};
+
+use crate::support::{DETACH, Session};
+
+#[test]
+fn clients_that_join_a_stream_miss_no_line_and_see_none_twice() {
+    sandbox!(|world| {
+        let script = "i=0; until [ -e enough ] || [ $i = 400 ]; do
+            seq -f '<%g>' $((i * 20 + 1)) $((i * 20 + 20)); i=$((i + 1)); sleep 0.01; done
+            read go; echo \"total $((i * 20))\"";
+        let session = Session::script(world, "", script);
+        session.expect("<100>");
+        let clients = [(); 3].map(|()| session.attach_piped());
+        world.write("enough", "");
+        session.enter("");
+        let total: usize = session.expect(r"total \d+\n")[6..].parse().unwrap();
+        for mut client in clients {
+            let shown = client.finish().assert_code(0).stdout;
+            let seen = shown.split('<').filter_map(|rest| rest.split_once('>')?.0.parse().ok());
+            assert_eq!(seen.collect::<Vec<usize>>(), Vec::from_iter(1..=total));
+        }
+    });
+}
+
+#[test]
+fn the_last_to_type_sets_the_size_and_a_watcher_changes_nothing() {
+    sandbox!(|world| {
+        let session = Session::start(world, "cat");
+        let mut watcher = session.attach("--read-only");
+        watcher.type_line("ignored");
+        assert_eq!(session.view()["size"], "120x40");
+        let first = session.attach("");
+        session.wait_size("80x24");
+        first.resize(100, 30);
+        session.wait_size("100x30");
+        let second = session.attach("");
+        session.wait_size("80x24");
+        first.type_line("one");
+        session.wait_size("100x30");
+        second.type_line("two");
+        session.wait_size("80x24");
+        watcher.expect("two");
+        watcher.type_keys(DETACH);
+        watcher.expect("detached");
+        assert!(!session.output("logs", "").contains("ignored"));
+    });
+}
+
+#[test]
+fn the_detach_key_is_shown_and_can_be_changed() {
+    sandbox!(|world| {
+        let session =
+            Session::script(world, "", "stty raw -echo; echo ready; head -c1 | od -An -tx1; cat");
+        session.expect("ready");
+        let mut client = session.command("attach", "--detach-key ctrl-g").start_in_terminal();
+        client.expect("ctrl-g detaches");
+        client.expect("ready");
+        client.type_keys(DETACH);
+        client.expect("1c");
+        client.type_keys("\x07");
+        assert!(client.leader.wait().success());
+        assert!(session.process("root").is_alive());
+        session.command("attach", "--detach-key x").run().assert_code(2);
+    });
+}
+
+#[test]
+fn the_terminal_is_left_as_found_however_the_client_ends() {
+    sandbox!(|world| {
+        for ending in ["detach", "term", "hup", "end", "host killed"] {
+            let modes = r"printf '\033[?1049h\033[?2004h\033[?1002h\033[?25l\033[>1uready'; cat";
+            let session = Session::script(world, "", modes);
+            let script = format!("stty -g; procward attach {}; echo after; stty -g", session.id);
+            let mut terminal = world.sh(&script).start_in_terminal();
+            let before = terminal.output.line();
+            terminal.expect("ready");
+            match ending {
+                "detach" => terminal.type_keys(DETACH),
+                "term" => terminal.leader.descendants()[0].signal(Signal::TERM),
+                "hup" => terminal.leader.descendants()[0].signal(Signal::HUP),
+                "end" => terminal.type_keys("\x04"),
+                _ => session.process("front").kill(),
+            }
+            let tidying = terminal.expect("after\r\n");
+            for undo in ["\x1b[?1049l", "\x1b[?2004l", "\x1b[?1002l", "\x1b[?25h", "\x1b[<"] {
+                assert!(tidying.contains(undo), "{ending}: no {undo:?} in {tidying:?}");
+            }
+            assert_eq!(terminal.output.line(), before, "{ending}");
+        }
+    });
+}
+
+#[test]
+fn a_command_creates_the_session_only_if_needed() {
+    sandbox!(|world| {
+        for _ in 0..2 {
+            let script = "echo x >>starts; stty size; cat";
+            let mut client = world.procward("attach work -- sh -c").arg(script).start_in_terminal();
+            client.expect("24 80");
+            client.hang_up().wait();
+        }
+        assert_eq!(world.read("starts"), "x\n");
+        world.procward("attach other").run().assert_code(1).assert_says("other");
+    });
+}
+
+#[test]
+fn attaching_from_inside_is_refused() {
+    sandbox!(|world| {
+        let session = Session::script(world, "", "procward attach $PROCWARD_RUN_ID");
+        assert_eq!(session.report()["exit"]["code"], 1);
+        session.expect("you are in this session");
+    });
+}
+
+#[test]
+fn the_ssh_agent_follows_the_latest_login() {
+    sandbox!(|world| {
+        let [old, new] = ["old", "new"].map(|login| world.write(login, format!("{login} agent\n")));
+        let script = "while read go; do cat $SSH_AUTH_SOCK; done";
+        let mut start = world.procward("start --json sh -c");
+        let session = Session::of(world, start.arg(script).env("SSH_AUTH_SOCK", old));
+        for (options, agent) in [("--read-only", "old agent"), ("", "new agent")] {
+            let mut client = session.command("attach", options).env("SSH_AUTH_SOCK", &new).start();
+            client.stderr.expect("detaches");
+            session.enter("");
+            assert_eq!(session.expect("agent"), agent);
+        }
+    });
+}
+
+#[test]
+fn a_query_gets_one_answer_and_reaches_no_client() {
+    sandbox!(|world| {
+        for count in 0..=2 {
+            let script = r"stty -echo; echo ready; read go
+                printf '\033[3;5H\033[c\033[6n\033]11;?\007asked'; head -n1 >answers; cat";
+            let session = Session::script(world, "", script);
+            session.expect("ready");
+            let mut clients = Vec::from_iter((0..count).map(|_| session.attach("")));
+            session.enter("");
+            session.expect("asked");
+            clients.push(session.attach(""));
+            for client in &mut clients {
+                let shown = client.expect("asked");
+                assert!(
+                    !["\x1b[c", "[6n", "11;?"].iter().any(|it| shown.contains(it)),
+                    "{shown:?}"
+                );
+            }
+            session.enter("");
+            wait_until("the answers", || world.read("answers").ends_with('\n'));
+            let answers = world.read("answers");
+            let counts =
+                ["\x1b[?", "\x1b[3;5R", "\x1b]11;rgb:"].map(|it| answers.matches(it).count());
+            assert_eq!(counts, [1; 3], "{answers:?}");
+            std::fs::remove_file(world.path("answers")).unwrap();
+        }
+    });
+}

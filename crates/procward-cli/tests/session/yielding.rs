@@ -1,0 +1,71 @@
+//! Captures that go on as sessions.
+
+use procward_testkit::{Launch, Process, sandbox};
+
+use crate::support::Session;
+
+#[test]
+fn a_slow_command_goes_on_as_a_session() {
+    sandbox!(|world| {
+        world.sh("mkfifo go").run();
+        let script = "echo early; cat go; seq 100000 >&2; exit 5";
+        let yielded = world.procward("capture --yield-after 300ms sh -c").arg(script).json();
+        assert_eq!(yielded["running"], true);
+        let session = Session::from_json(world, &yielded);
+        session.command("send", "x").run().assert_code(1).assert_says("input is closed");
+        world.sh("echo late >go").run();
+        assert_eq!(session.report()["exit"]["code"], 5);
+        let rest = session.output("logs", &format!("--from {}", yielded["offset"]));
+        let whole = format!("{}{rest}", yielded["stdout"]["text"].as_str().unwrap());
+        assert_eq!(whole.len(), "early\nlate\n".len() + crate::support::numbers(100_000).len());
+    });
+}
+
+#[test]
+fn a_quick_command_is_a_plain_capture() {
+    sandbox!(|world| {
+        let result = world.procward("capture --yield-after 1h --leftovers keep echo hi").json();
+        assert_eq!([&result["stdout"]["text"], &result["cleanup"]["verdict"]], ["hi\n", "clean"]);
+        assert!(result["running"].is_null());
+        world.wait_empty();
+    });
+}
+
+#[test]
+fn a_command_that_cannot_be_executed_does_not_yield() {
+    sandbox!(|world| {
+        world.procward("capture --yield-after 0s no-such-program").run().assert_code(127);
+        world.wait_empty();
+    });
+}
+
+#[test]
+fn a_capture_on_a_terminal_can_be_typed_at() {
+    sandbox!(|world| {
+        let mut capture = world.procward("capture --pty --yield-after 0s sh -c");
+        let session = Session::of(world, capture.arg("read x; echo got $x; cat"));
+        session.enter("it");
+        session.expect("got it");
+        assert_eq!(session.command("stop", "--json").json()[0]["cleanup"]["verdict"], "clean");
+    });
+}
+
+#[test]
+fn kept_leftovers_are_drained_and_end_with_the_owner() {
+    sandbox!(|world| {
+        world.write("dev", "(cat go; seq 100000; exec sleep 600) & echo $!");
+        let script = "mkfifo go; procward capture --leftovers keep sh dev; exec cat";
+        let mut owner = world.sh(script).start();
+        let yielded = owner.stdout.json();
+        assert_eq!(yielded["exit"]["code"], 0);
+        let leftover =
+            Process::new(yielded["stdout"]["text"].as_str().unwrap().trim().parse().unwrap());
+        let session = Session::from_json(world, &yielded);
+        world.sh(": >go").run();
+        session.expect("^100000$");
+        assert!(leftover.is_alive());
+        owner.kill();
+        leftover.wait_gone();
+        assert_eq!(session.report()["cleanup"]["verdict"], "clean");
+    });
+}
