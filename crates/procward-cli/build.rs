@@ -38,6 +38,16 @@ fn main() -> io::Result<()> {
     for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
+    // Not every linker reads this script, so it is only given to the one that Rust ships.
+    let has_own_linker = variable("CARGO_ENCODED_RUSTFLAGS").contains("link")
+        || !variable("RUSTC_LINKER").is_empty();
+    if variable("TARGET").starts_with("x86_64")
+        && variable("PROFILE") == "release"
+        && !has_own_linker
+    {
+        println!("cargo::rerun-if-changed=hot.ld");
+        println!("cargo::rustc-link-arg-bins=-T{}/hot.ld", variable("CARGO_MANIFEST_DIR"));
+    }
     Ok(())
 }
 
