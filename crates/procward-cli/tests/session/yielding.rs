@@ -51,6 +51,20 @@ fn a_capture_on_a_terminal_can_be_typed_at() {
 }
 
 #[test]
+fn the_roots_exit_does_not_hang_up_on_kept_leftovers() {
+    sandbox!(|world| {
+        let script = "(read x </dev/tty; echo got $x; exec sleep 600) &";
+        for how in ["capture --pty --leftovers keep", "start --json --leftovers wait"] {
+            let session = Session::of(world, world.procward(how).args(["sh", "-c", script]));
+            procward_testkit::wait_until("the root's exit", || session.view()["exit"]["code"] == 0);
+            session.enter("it");
+            session.expect("got it");
+            assert_eq!(session.command("stop", "--json").json()[0]["cleanup"]["verdict"], "clean");
+        }
+    });
+}
+
+#[test]
 fn kept_leftovers_are_drained_and_end_with_the_owner() {
     sandbox!(|world| {
         world.write("dev", "(cat go; seq 100000; exec sleep 600) & echo $!");

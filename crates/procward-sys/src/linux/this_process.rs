@@ -80,10 +80,13 @@ pub fn leave_group() -> io::Result<()> {
     Ok(rustix::process::setpgid(None, None)?)
 }
 
-/// Makes this process the leader of a new session, which has no terminal.
+/// Makes this process the leader of a new session without a terminal, unless it leads one already.
 pub fn leave_session() -> io::Result<()> {
-    rustix::process::setsid()?;
-    Ok(())
+    let leads_one = || super::procfs::status(pid()).is_some_and(|it| it.session == Some(pid()));
+    match rustix::process::setsid() {
+        Err(error) if !leads_one() => Err(error.into()),
+        _ => Ok(()),
+    }
 }
 
 /// Allows as many descriptors as the hard limit does, and returns the former limit.

@@ -28,6 +28,9 @@ pub enum Stdio {
     Detached([OwnedFd; 3]),
     /// This terminal, in a new session that it controls.
     Terminal(OwnedFd),
+    /// This terminal, in a new session that the keeper leads, so that the root's exit does not
+    /// hang up on what it leaves behind.
+    LastingTerminal(OwnedFd),
 }
 
 /// A forked root that has not executed its command yet. Dropping this makes it exit instead.
@@ -60,6 +63,10 @@ impl Gate {
         signals: Inheritance,
         lease: Option<&Lease>,
     ) -> io::Result<Self> {
+        if let Stdio::LastingTerminal(terminal) = &stdio {
+            rustix::process::setsid()?;
+            rustix::process::ioctl_tiocsctty(terminal)?;
+        }
         let (socket, roots_end) = UnixStream::pair()?;
         let plan: &'static Plan = Box::leak(Box::new(Plan {
             arguments: image.arguments(),
@@ -72,9 +79,12 @@ impl Gate {
                 Stdio::Detached(descriptors) => {
                     Some(descriptors.each_ref().map(AsRawFd::as_raw_fd))
                 }
-                Stdio::Terminal(terminal) => Some([terminal.as_raw_fd(); 3]),
+                Stdio::Terminal(terminal) | Stdio::LastingTerminal(terminal) => {
+                    Some([terminal.as_raw_fd(); 3])
+                }
             },
             takes_terminal: matches!(stdio, Stdio::Terminal(_)),
+            takes_foreground: matches!(stdio, Stdio::LastingTerminal(_)),
             signals,
         }));
         let cgroup = lease.map(Lease::open).transpose();
@@ -123,6 +133,7 @@ struct Plan {
     keepers_end: RawFd,
     stdio: Option<[RawFd; 3]>,
     takes_terminal: bool,
+    takes_foreground: bool,
     signals: Inheritance,
 }
 
@@ -172,7 +183,13 @@ fn set_up(plan: &Plan) -> io::Result<()> {
     else {
         return Ok(());
     };
-    rustix::process::setsid()?;
+    if plan.takes_foreground {
+        // TTOU is still blocked, as it is in the keeper.
+        rustix::process::setpgid(None, None)?;
+        rustix::termios::tcsetpgrp(input, rustix::process::getpid())?;
+    } else {
+        rustix::process::setsid()?;
+    }
     if plan.takes_terminal {
         rustix::process::ioctl_tiocsctty(input)?;
     }

@@ -5,7 +5,7 @@ use std::os::fd::{AsFd, OwnedFd};
 
 use procward_core::lifetime::{Event, Lifetime};
 use procward_core::process::{Member, Pinned};
-use procward_core::wire::{ErrorKind, Notice, OsText, Policy, Record};
+use procward_core::wire::{ErrorKind, Leftovers, Notice, OsText, Policy, Record};
 use procward_sys::cgroup::Lease;
 use procward_sys::descriptors::{self, Stderr};
 use procward_sys::handle::Handle;
@@ -70,6 +70,12 @@ pub fn launch(
         .wait(None, Channel::receive::<Option<OsText>>)
         .ok_or_else(|| lost("front"))?;
     let mut lease = Provisional(lease.and_then(|path| Lease::at(path.0.into())));
+    let stdio = match stdio {
+        Stdio::Terminal(side) if policy.leftovers != Leftovers::Stop => {
+            Stdio::LastingTerminal(side)
+        }
+        stdio => stdio,
+    };
     let gate = Gate::fork(image, stdio, signals, lease.0.as_ref()).context("start the command")?;
     let mut lease = Provisional(lease.0.take_if(|_| gate.is_leased));
     let root = Pinned::new(&table, gate.pid).map_err(|_| lost("command's process"))?;
