@@ -57,6 +57,11 @@ fn a_failure_to_execute_is_explained_and_leaves_nothing() {
                 .assert_code(1)
                 .assert_says(cause);
         }
+        for (words, cause) in [("--owner 4194303", "4194303"), ("--max-log 1KiB", "64KiB")] {
+            world.procward(&format!("start --name it {words} true")).run().assert_says(cause);
+        }
+        let deleted = "mkdir gone; cd gone; rmdir ../gone; procward start --name it true";
+        world.sh(deleted).run().assert_code(1).assert_says("working folder");
         world.procward("logs it").run().assert_code(1);
         assert_eq!(world.procward("ls --json").json(), procward_testkit::json!([]));
     });

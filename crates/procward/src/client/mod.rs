@@ -87,7 +87,17 @@ impl Client {
         environment.get_or_insert_with(|| {
             std::env::vars_os().map(|(name, value)| (name.into(), value.into())).collect()
         });
-        *folder = folder.take().or_else(|| Some(std::env::current_dir().ok()?.into()));
+        if folder.is_none() {
+            // Without a folder the command would run in the user's home.
+            let is_needless =
+                start.spec.program.cwd.as_ref().is_some_and(|it| it.as_path().is_absolute());
+            *folder = match std::env::current_dir() {
+                Err(_) if is_needless => None,
+                found => {
+                    Some(crate::error::Context::context(found, "use the working folder")?.into())
+                }
+            };
+        }
         *umask = umask.or_else(this_process::umask);
         self.insist(true, |client| client.line.call(&start, None))
     }

@@ -20,6 +20,8 @@ use crate::session::Archive;
 use crate::session::shell::{self, set};
 
 const MOST_HISTORY: u32 = 1_000_000;
+/// Clients and prompt marks are read from the log, so it has to hold a whole batch of output.
+const SMALLEST_LOG: u64 = 64 << 10;
 /// Longer than a start that has to replace another run.
 const TWIN_PATIENCE: Duration = Duration::from_secs(60);
 /// The longest path that `ssh` can connect to.
@@ -100,6 +102,9 @@ fn launch(
             ErrorKind::Invalid.because(format!("history is limited to {MOST_HISTORY} lines"))
         );
     }
+    if max_log.is_some_and(|bytes| bytes < SMALLEST_LOG) {
+        return Err(ErrorKind::Invalid.because("the log needs at least 64KiB"));
+    }
     let claim = claim.map(|terms| BoundClaim::new(&terms, &run::identify()?)).transpose()?;
     let agent = prepare_environment(&mut spec.program, Outpost::agent_link(store, &id));
     let shown_command = spec.program.command.iter().map(|word| word.lossy()).collect();
@@ -117,7 +122,7 @@ fn launch(
     let setting =
         Setting { enrolment, ..Setting::new(Manner::Host, Stdio::Terminal(side), name_lock) };
     let (mut front, (master, kept)) =
-        Front::start(store, &spec, setting, (master, launcher.take()))?;
+        Front::start_publishing(store, &spec, setting, |_| Ok((master, launcher.take())))?;
     *launcher = kept;
     let settle_in = |front: &mut Front| -> Result<_> {
         await_start(front)?;
