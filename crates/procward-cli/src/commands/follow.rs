@@ -131,6 +131,9 @@ pub fn wait(store: &Store, args: WaitArgs) -> Result<u8> {
                 say(format_args!("the first {dropped} bytes are left out; see `procward logs`"));
             }
             print::bytes(output.as_bytes())?;
+            if !output.is_empty() && !output.ends_with('\n') {
+                print::bytes(b"\n")?;
+            }
             exit_code.into_iter().for_each(|code| say(format_args!("exit code {code}")));
         }
     }

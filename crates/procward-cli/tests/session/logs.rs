@@ -47,7 +47,10 @@ fn the_log_outlives_the_host_the_runtime_folder_and_a_torn_tail() {
     sandbox!(|world| {
         let session = Session::script(world, "--name web", "echo one; printf 'two é'; cat");
         session.expect("é");
+        session.output("resize", "30x9");
+        session.view();
         session.process("front").kill();
+        assert_eq!(session.view()["size"], "30x9");
         assert_eq!(session.output("logs", "--follow"), "one\ntwo é");
         assert_eq!(session.output("screen", ""), "one\ntwo é\n");
 

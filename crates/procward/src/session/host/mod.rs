@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use procward_core::Moment;
 use procward_core::process::Signal;
-use procward_core::wire::{EndedBy, Frame, Happening, Notice, Order, Phase, Report};
+use procward_core::wire::{EndedBy, Frame, Happening, Notice, Order, Phase, Report, Size};
 use procward_sys::folder_watch::FolderWatch;
 use procward_sys::machine::now;
 use procward_sys::poll::Poll;
@@ -58,6 +58,8 @@ pub struct Host {
     /// The activity of which stock was last taken.
     settled: Option<Moment>,
     repair_at: Option<Moment>,
+    /// The size at which the log is replayed if this host is killed.
+    archived_size: Size,
     /// Whether admission is closed.
     is_ending: bool,
 }
@@ -78,6 +80,7 @@ impl Host {
         let host = Self {
             store: store.clone(),
             front,
+            archived_size: console.size,
             console,
             outpost,
             root: Root::Program,
@@ -116,6 +119,9 @@ impl Host {
             self.viewers.retain(|viewer| !viewer.is_gone);
             self.keep_time();
             self.serve_callers(wakes.contains(&Wake::Caller) || wakes.contains(&Wake::Listener));
+            if std::mem::replace(&mut self.archived_size, self.console.size) != self.console.size {
+                let _ = self.archive().save(&self.store);
+            }
             self.viewers.iter_mut().for_each(|viewer| viewer.advance(&self.console));
             let report = wakes.contains(&Wake::Front).then(|| self.attend_front()).flatten();
             self.tell_watchers(wakes.contains(&Wake::Watcher));
