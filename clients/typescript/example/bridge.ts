@@ -1,0 +1,70 @@
+// Joins one page to the shell. Binary messages are the terminal's bytes, in both directions.
+// The page's text messages are JSON: {"drawn": BYTES} or {"cols": C, "rows": R}.
+
+import type { WebSocket } from "ws";
+import { type Client, ProcwardError, type Session } from "../src/index.js";
+
+const NAME = "example-terminal";
+/** Output is paused while the page has this much left to draw. */
+const MOST_UNDRAWN = 256 << 10;
+const [CLOSE_NORMAL, CLOSE_FAILED] = [1000, 1011];
+
+interface Size {
+  cols: number;
+  rows: number;
+}
+
+/** The running shell, or a new one. A name belongs to one live session, which settles any race. */
+async function openShell(client: Client, size: Size): Promise<Session> {
+  const claim = { key: NAME };
+  try {
+    return await client.start(undefined, [], { name: NAME, claim, ...size });
+  } catch (error) {
+    if (!(error instanceof ProcwardError && error.kind === "name-taken")) throw error;
+    const shell = await client.attach(NAME, size);
+    // Only a shell that is ending refuses a claim, and the page is about to see that.
+    await shell.claim(claim).catch(console.error);
+    return shell;
+  }
+}
+
+export async function bridge(client: Client, page: WebSocket, size: Size): Promise<void> {
+  const fail = (error: unknown) => {
+    console.error(String(error));
+    page.resume();
+    page.close(CLOSE_FAILED, "failed; see the server's output");
+  };
+  page.on("error", fail).pause();
+  const shell = await openShell(client, size).catch(fail);
+  if (!shell) return;
+  if (page.readyState !== page.OPEN) return shell.detach();
+
+  let undrawn = 0;
+  shell.onBytes((bytes) => {
+    page.send(bytes);
+    undrawn += bytes.length;
+    if (undrawn > MOST_UNDRAWN) shell.pause();
+  });
+  shell.onDrain(() => page.resume());
+  shell.onError(fail);
+  shell.onExit(({ exitCode, signal }) => {
+    page.resume();
+    page.close(CLOSE_NORMAL, `the shell ended with ${signal ?? `status ${exitCode}`}`);
+  });
+
+  const obey = (message: Size | { drawn: number }) => {
+    if (!("drawn" in message)) return shell.resize(message.cols, message.rows);
+    undrawn -= message.drawn;
+    if (undrawn <= MOST_UNDRAWN) shell.resume();
+  };
+  page.on("close", () => shell.detach());
+  page.on("message", (data: Buffer, isBinary) => {
+    try {
+      if (!isBinary) obey(JSON.parse(data.toString()));
+      else if (!shell.write(data) && page.readyState === page.OPEN) page.pause();
+    } catch (error) {
+      fail(error);
+    }
+  });
+  page.resume();
+}

@@ -1,0 +1,86 @@
+// A terminal in a page. Its shell is a procward session, so it outlives this server.
+
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer, type IncomingMessage } from "node:http";
+import type { AddressInfo } from "node:net";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { parseArgs } from "node:util";
+import { WebSocketServer } from "ws";
+import { connect } from "../src/index.js";
+import { bridge } from "./bridge.js";
+
+const LONGEST_MESSAGE = 1 << 20;
+const POLICY = "default-src 'self'; style-src 'self' 'unsafe-inline'; frame-ancestors 'none'";
+
+const stateHome = process.env.XDG_STATE_HOME || join(homedir(), ".local/state");
+const { values: flags } = parseArgs({
+  options: {
+    port: { type: "string", default: "7681" },
+    "token-file": { type: "string", default: join(stateHome, "procward-example/token") },
+  },
+});
+
+function asset(type: string, path: string) {
+  return { type, body: readFileSync(new URL(`../../${path}`, import.meta.url)) };
+}
+
+const page = asset("text/html; charset=utf-8", "example/page/index.html");
+const assets = new Map([
+  ["/page.js", asset("text/javascript", "dist/example/page/page.js")],
+  ["/xterm.js", asset("text/javascript", "node_modules/@xterm/xterm/lib/xterm.js")],
+  ["/xterm.css", asset("text/css", "node_modules/@xterm/xterm/css/xterm.css")],
+  ["/fit.js", asset("text/javascript", "node_modules/@xterm/addon-fit/lib/addon-fit.js")],
+]);
+
+/** The token is kept, so that an open page can come back after a restart. */
+function loadToken(file: string): string {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  try {
+    writeFileSync(file, randomBytes(16).toString("hex"), { flag: "wx", mode: 0o600 });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
+  }
+  const token = readFileSync(file, "utf8").trim();
+  if (!/^[0-9a-f]{32}$/.test(token)) throw new Error(`${file} holds no token; remove it`);
+  return token;
+}
+
+const token = loadToken(flags["token-file"]);
+
+function parse({ url = "" }: IncomingMessage) {
+  const [path = "", search] = url.split("?");
+  const query = new URLSearchParams(search);
+  const given = Buffer.from(query.get("token") ?? "");
+  const hasToken = given.length === token.length && timingSafeEqual(given, Buffer.from(token));
+  return { path, query, hasToken };
+}
+
+const client = await connect();
+const sockets = new WebSocketServer({ noServer: true, maxPayload: LONGEST_MESSAGE });
+
+const server = createServer((request, response) => {
+  const { path, hasToken } = parse(request);
+  const found = path === "/" && hasToken ? page : assets.get(path);
+  if (!found) {
+    response.writeHead(path === "/" ? 403 : 404).end("Open the address that the server printed.\n");
+    return;
+  }
+  response.setHeader("content-security-policy", POLICY).setHeader("referrer-policy", "no-referrer");
+  response.writeHead(200, { "content-type": found.type }).end(found.body);
+});
+
+server.on("upgrade", (request, socket, head) => {
+  const { query, hasToken } = parse(request);
+  if (!hasToken) {
+    socket.on("error", () => socket.destroy()).end("HTTP/1.1 403 Forbidden\r\n\r\n");
+    return;
+  }
+  const size = { cols: Number(query.get("cols")), rows: Number(query.get("rows")) };
+  sockets.handleUpgrade(request, socket, head, (page) => void bridge(client, page, size));
+});
+
+server.listen(Number(flags.port), "127.0.0.1", () => {
+  console.log(`http://127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`);
+});

@@ -1,0 +1,256 @@
+import { randomUUID } from "node:crypto";
+import type { Socket } from "node:net";
+import { Writable } from "node:stream";
+import { StringDecoder } from "node:string_decoder";
+import { type Daemon, MOST_ATTEMPTS } from "./daemon.js";
+import { ignore, ProcwardError } from "./error.js";
+import { Listeners, onAbort, type Subscription } from "./event.js";
+import { type Frame, inputFrames, readFrames, resizeFrame } from "./frame.js";
+import { defaultScope, fields, type Options } from "./spec.js";
+import type * as wire from "./wire.js";
+
+const LARGEST_SIDE = 1000;
+
+/** How to attach. Without `cols` and `rows`, the session keeps its size. */
+export interface AttachOptions extends Options<Omit<wire.Attach, "run" | "size">> {
+  /** This client's width. */
+  cols?: number;
+  /** This client's height. */
+  rows?: number;
+}
+
+/** A claim. Without `pid` or `forMs` it lapses with this process; with `pid: null`, never. */
+export type ClaimOptions = Options<wire.Terms>;
+
+/** The stretch of output that a client was too far behind to be sent. */
+export interface Resync {
+  from: number;
+  to: number;
+}
+
+/** How a session ended. */
+export interface SessionExit {
+  /** The root's exit code, if it exited by itself. */
+  exitCode: number | null;
+  /** The signal that killed it, such as `TERM`. */
+  signal: string | null;
+  /** What became of the other members. */
+  report: wire.Report;
+}
+
+/** The terms of a claim, bound to this process unless the options say otherwise. */
+export function termsOf(options: ClaimOptions): wire.Terms {
+  const { pid = typeof options.forMs === "number" ? null : process.pid } = options;
+  return fields<wire.Terms>({ ...options, pid });
+}
+
+/** A size as JSON has it. */
+export function sizeOf(cols: number | undefined, rows: number | undefined): wire.Size {
+  const fits = (side = 0) => Number.isInteger(side) && side >= 1 && side <= LARGEST_SIDE;
+  if (fits(cols) && fits(rows)) return `${cols}x${rows}`;
+  const limits = `from 1x1 to ${LARGEST_SIDE}x${LARGEST_SIDE}`;
+  throw new ProcwardError("invalid", `${cols}x${rows} is no size; sizes are ${limits}`);
+}
+
+/** An attachment to a session, in the manner of node-pty. Output waits for the first listener. */
+export class Session {
+  /** The session's id. */
+  readonly id: string;
+  /** The offset in the session's output that has been delivered; `from` takes it. */
+  offset: number | undefined;
+
+  readonly #daemon: Daemon;
+  readonly #params: wire.Attach;
+  readonly #data = new Listeners<string>();
+  readonly #bytes = new Listeners<Buffer>();
+  readonly #resyncs = new Listeners<Resync>();
+  readonly #exits = new Listeners<SessionExit>();
+  readonly #drains = new Listeners<void>();
+  readonly #errors = new Listeners<Error>();
+  readonly #decoder = new StringDecoder();
+  /** Frames on their way to the host. They wait here while there is no connection. */
+  readonly #outbox = new Writable({ write: (frame, _, done) => this.#send(frame, done) });
+  readonly #forgetDaemon: () => void;
+  #socket: Socket;
+  #whenConnected = ignore;
+  #whenFlowing = ignore;
+  #flow: "unheard" | "flowing" | "paused" = "unheard";
+  #isDetached = false;
+
+  /** Use `Client.attach` or `Client.start`. */
+  static async attach(daemon: Daemon, run: string, options: AttachOptions): Promise<Session> {
+    const { cols, rows, as, scope = defaultScope(), ...rest } = options;
+    const size = cols === undefined && rows === undefined ? undefined : sizeOf(cols, rows);
+    // With a key of its own, this attachment does not stand in the way of its own `stop`.
+    const params = fields<wire.Attach>({ ...rest, run, scope, size, as: as ?? randomUUID() });
+    const { id, socket } = await daemon.attach(params);
+    return new Session(daemon, { ...params, run: id }, socket);
+  }
+
+  private constructor(daemon: Daemon, params: wire.Attach, socket: Socket) {
+    this.id = params.run;
+    this.offset = params.from ?? undefined;
+    this.#daemon = daemon;
+    this.#params = params;
+    this.#socket = socket;
+    this.#outbox.on("drain", () => this.#drains.fire());
+    this.#forgetDaemon = onAbort(daemon.closed, () => queueMicrotask(() => this.detach()));
+    this.#follow()
+      .catch((error) => this.#isDetached || this.#errors.fireOrRaise(error))
+      .finally(() => this.detach());
+  }
+
+  /** Text for a terminal: the snapshot, then the output. No character is ever split. */
+  onData(listener: (text: string) => void): Subscription {
+    return this.#hear(this.#data.add(listener));
+  }
+
+  /** The same as exact bytes. */
+  onBytes(listener: (bytes: Buffer) => void): Subscription {
+    return this.#hear(this.#bytes.add(listener));
+  }
+
+  /** The session is over, and all its output has been delivered. */
+  onExit(listener: (exit: SessionExit) => void): Subscription {
+    return this.#hear(this.#exits.add(listener));
+  }
+
+  /** Output was skipped. The next data repaints the screen. */
+  onResync(listener: (skipped: Resync) => void): Subscription {
+    return this.#resyncs.add(listener);
+  }
+
+  /** The input that made `write` return false has been taken. */
+  onDrain(listener: () => void): Subscription {
+    return this.#drains.add(listener);
+  }
+
+  /** The stream broke and could not be resumed. Without a listener, that is thrown. */
+  onError(listener: (error: Error) => void): Subscription {
+    return this.#errors.add(listener);
+  }
+
+  /** Types into the session. After false, wait for `onDrain` or `onExit` before writing more. */
+  write(data: string | Uint8Array): boolean {
+    if (this.#isDetached) return false;
+    for (const frame of inputFrames(typeof data === "string" ? Buffer.from(data) : data)) {
+      this.#outbox.write(frame);
+    }
+    return !this.#outbox.writableNeedDrain;
+  }
+
+  /** Tells the session this client's size. */
+  resize(cols: number, rows: number): void {
+    this.#params.size = sizeOf(cols, rows);
+    if (!this.#isDetached) this.#outbox.write(resizeFrame(cols, rows));
+  }
+
+  /** Stops reading. The session runs on, and its log holds what is not delivered yet. */
+  pause(): void {
+    this.#flow = "paused";
+  }
+
+  /** Reads on. */
+  resume(): void {
+    this.#flow = "flowing";
+    this.#whenFlowing();
+  }
+
+  /** Signals the root alone. */
+  async kill(signal: NodeJS.Signals | number = "SIGHUP"): Promise<void> {
+    await this.#daemon.call("signal", { run: this.id, signal: String(signal) });
+  }
+
+  /** Ends the session with all its members. Fails as `held` while another holds it. */
+  async stop({ as = this.#params.as, force }: Pick<wire.Selection, "as" | "force"> = {}) {
+    const { reports, failures } = await this.#daemon.call("stop", { runs: [this.id], as, force });
+    if (reports[0]) return reports[0];
+    throw ProcwardError.from(failures[0] ?? { kind: "unknown", message: "no report came" });
+  }
+
+  /** Says that the session is in use, so that no prune and nobody else's stop ends it. */
+  claim(options: ClaimOptions): Promise<wire.Claim> {
+    return this.#daemon.call("claim", { run: this.id, ...termsOf(options) });
+  }
+
+  /** Withdraws a claim, and says whether there was one. */
+  async release(key: string): Promise<boolean> {
+    return (await this.#daemon.call("release", { run: this.id, key })).released;
+  }
+
+  /** Lets go of the session, which runs on. Input that `write` had to hold back is dropped. */
+  detach(): void {
+    this.#isDetached = true;
+    this.#forgetDaemon();
+    this.#outbox.destroy();
+    this.#socket.destroy();
+    this.#whenFlowing();
+  }
+
+  #hear(subscription: Subscription): Subscription {
+    if (this.#flow === "unheard") this.resume();
+    return subscription;
+  }
+
+  /** A frame that was under way when the stream broke may have arrived, so it is not repeated. */
+  #send(frame: Buffer, done: () => void): void {
+    if (!this.#socket.writable) {
+      this.#whenConnected = () => this.#send(frame, done);
+      return;
+    }
+    if (this.#socket.write(frame)) {
+      done();
+      return;
+    }
+    const socket = this.#socket;
+    const proceed = () => {
+      socket.off("drain", proceed).off("close", proceed);
+      done();
+    };
+    socket.on("drain", proceed).on("close", proceed);
+  }
+
+  async #follow(): Promise<void> {
+    for (let fruitless = 0; fruitless < MOST_ATTEMPTS; fruitless++) {
+      for await (const frame of readFrames(this.#socket)) {
+        while (this.#flow !== "flowing" && !this.#isDetached) {
+          await new Promise<void>((resolve) => {
+            this.#whenFlowing = resolve;
+          });
+        }
+        if (this.#isDetached) return;
+        this.#deliver(frame);
+        if (frame.kind === "exit") return;
+        fruitless = 0;
+      }
+      if (this.#isDetached) return;
+      this.#socket = (await this.#daemon.attach({ ...this.#params, from: this.offset })).socket;
+      if (this.#isDetached) return;
+      const send = this.#whenConnected;
+      this.#whenConnected = ignore;
+      send();
+    }
+    throw new ProcwardError("failed", `the stream of session ${this.id} keeps breaking`);
+  }
+
+  #deliver(frame: Frame): void {
+    if (frame.kind === "exit") {
+      const { code = null, signal = null } = frame.report.exit;
+      this.#tell(this.#decoder.end());
+      this.#exits.fire({ exitCode: code, signal, report: frame.report });
+      return;
+    }
+    if (frame.kind === "resync") {
+      // The rest of a character that had begun was skipped.
+      this.#decoder.end();
+      this.#resyncs.fire({ from: this.offset ?? 0, to: frame.end });
+    }
+    this.offset = frame.end;
+    if (frame.bytes.length > 0) this.#bytes.fire(frame.bytes);
+    this.#tell(this.#decoder.write(frame.bytes));
+  }
+
+  #tell(text: string): void {
+    if (text) this.#data.fire(text);
+  }
+}

@@ -1,0 +1,102 @@
+import { once } from "node:events";
+import { lstat, open } from "node:fs/promises";
+import { Socket } from "node:net";
+import { basename, dirname } from "node:path";
+import type { Duplex, Readable } from "node:stream";
+import { ignore, ProcwardError } from "./error.js";
+import { onAbort } from "./event.js";
+
+const NEWLINE = 0x0a;
+/** Node cuts a longer path short, and would connect to whatever has the shorter one. */
+const LONGEST_ADDRESS = 103;
+
+/** Connects to a socket of this user. Its errors end it, and are not thrown. */
+export async function connectTo(path: string): Promise<Socket> {
+  // Node cannot ask who the peer is, so the file's owner decides who may see a token.
+  if ((await lstat(path)).uid !== process.geteuid?.()) {
+    throw new ProcwardError("refused", `${path} is another user's socket`);
+  }
+  const folder = Buffer.byteLength(path) > LONGEST_ADDRESS ? await open(dirname(path)) : undefined;
+  try {
+    const socket = new Socket().on("error", ignore);
+    socket.connect({ path: folder ? `/proc/self/fd/${folder.fd}/${basename(path)}` : path });
+    await once(socket, "connect");
+    return socket;
+  } finally {
+    await folder?.close();
+  }
+}
+
+/** The next line, or nothing if the stream ends first. What follows it stays in the stream. */
+export function readLine(stream: Readable, signal?: AbortSignal): Promise<string | undefined> {
+  return new Promise((resolve) => {
+    const parts: Buffer[] = [];
+    const finish = (line?: string) => {
+      stream.off("readable", take).off("end", giveUp).off("close", giveUp);
+      forget();
+      resolve(line);
+    };
+    const giveUp = () => finish();
+    const take = () => {
+      for (let chunk: Buffer | null = stream.read(); chunk; chunk = stream.read()) {
+        const end = chunk.indexOf(NEWLINE);
+        parts.push(end < 0 ? chunk : chunk.subarray(0, end));
+        if (end < 0) continue;
+        stream.unshift(chunk.subarray(end + 1));
+        return finish(Buffer.concat(parts).toString());
+      }
+    };
+    const forget = onAbort(signal, () => stream.destroy());
+    if (stream.destroyed || stream.readableEnded) giveUp();
+    else stream.on("readable", take).on("end", giveUp).on("close", giveUp);
+  });
+}
+
+/** A stream's chunks, read as they are asked for. A broken connection only ends them. */
+export async function* chunks(stream: Readable): AsyncGenerator<Buffer> {
+  try {
+    yield* stream;
+  } catch {
+    // Each protocol can tell by itself that its last message is missing.
+  }
+}
+
+/** A stream's whole lines, parsed. One that is not JSON ends them. */
+export async function* messages<Message>(stream: Readable): AsyncGenerator<Message> {
+  let parts: Buffer[] = [];
+  for await (let chunk of chunks(stream)) {
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE)) {
+      const message = parse<Message>(Buffer.concat([...parts, chunk.subarray(0, end)]).toString());
+      if (message === undefined) return;
+      [parts, chunk] = [[], chunk.subarray(end + 1)];
+      // A notice without content is a bare string, and none of those concerns a library.
+      if (typeof message === "object" && message !== null) yield message;
+    }
+    parts.push(chunk);
+  }
+}
+
+/** The value of some JSON, or nothing if it is none. */
+export function parse<Message>(json: string): Message | undefined {
+  try {
+    return JSON.parse(json);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A message as its line. */
+export function encode(message: unknown): string {
+  return `${JSON.stringify(message)}\n`;
+}
+
+/**
+ * Node destroys a socket whose write fails, with all that is still unread. A peer that says its
+ * last words and exits would lose them to a write that comes a moment late.
+ */
+export function outliveFailedWrites<S extends Duplex>(socket: S): S {
+  const write = socket._write.bind(socket);
+  socket._write = (chunk, encoding, done) => write(chunk, encoding, () => done());
+  socket._writev = undefined;
+  return socket;
+}

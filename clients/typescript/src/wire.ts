@@ -1,0 +1,1224 @@
+// Generated from docs/protocol.schema.json by `npm run generate`. Do not edit.
+
+/** The daemon's methods. */
+export type Methods = {
+  adopt: { params: Adopt; result: RunId };
+  attach: { params: Attach; result: Attached };
+  cancel: { params: Cancel; result: null };
+  capture: { params: RunCapture; result: Captured };
+  claim: { params: MakeClaim; result: Claim };
+  doctor: { params: Doctor; result: Array<Finding> };
+  forget: { params: Forget; result: RunId };
+  generations: { params: Generations; result: Array<Generation> };
+  handOver: { params: HandOver; result: null };
+  hello: { params: Hello; result: Welcome };
+  logs: { params: Logs; result: Page };
+  ls: { params: Query; result: Array<Entry> };
+  prune: { params: Prune; result: Pruned };
+  release: { params: Release; result: Released };
+  resize: { params: Resize; result: null };
+  screen: { params: Screen; result: View };
+  send: { params: Send; result: Sent };
+  shutdownIfIdle: { params: ShutdownIfIdle; result: Retired };
+  signal: { params: SendSignal; result: Pid };
+  start: { params: Start; result: Started };
+  stop: { params: Selection; result: Stopped };
+  subscribe: { params: Subscribe; result: null };
+  sweep: { params: Sweep; result: Stopped };
+  tree: { params: ShowTree; result: Tree };
+  wait: { params: Wait; result: Awaited };
+  who: { params: Subject; result: Array<Holder> };
+};
+
+/** What a step does. */
+export type Action = {
+  input: OsText;
+} | "eof" | {
+  resize: Size;
+} | {
+  signal: Signal;
+};
+
+/** Whether a run is in use. */
+export type Activity = {
+  /** Why, in plain words. */
+  reasons: Array<string>;
+  /** The answer. */
+  verdict: ActivityVerdict;
+};
+
+/** Only `Idle` authorises anything. */
+export type ActivityVerdict = "idle" | "unknown" | "busy";
+
+/** Makes a running tree a run. */
+export type Adopt = {
+  /** Who is asking. Claims with this key do not stand in the way. */
+  as?: string | null;
+  /** Start from an empty environment. */
+  clear_env?: boolean;
+  /** The program, looked up in `PATH`, and its arguments. */
+  command?: Array<OsText>;
+  /** The folder to start in. */
+  cwd?: OsText | null;
+  /** Variables to set, as pairs of name and value. */
+  env?: Array<[OsText, OsText]>;
+  /** End it although another holds it, or may. */
+  force?: boolean;
+  /** The time between TERM and KILL. */
+  grace_ms?: Millis;
+  /** Labels, which many runs may share. */
+  labels?: Record<string, string>;
+  /** What happens to the members that outlive the root. */
+  leftovers?: Leftovers;
+  /** A name that no other live run in the scope has. */
+  name?: string | null;
+  /** The process whose life bounds the run. */
+  owner?: Owner;
+  /** The top of the tree. */
+  pid: Pid;
+  /** End the run that has this name first. */
+  replace?: boolean;
+  /** Write the report to this file. */
+  report?: OsText | null;
+  /** Where the name is unique. */
+  scope?: string | null;
+  /** Give the run a private `TMPDIR`, removed after a clean verdict. */
+  scratch?: boolean;
+  /** Programs, by name or path, that live on with their descendants. */
+  spare?: Array<OsText>;
+  /** Who gets TERM. */
+  term?: TermScope;
+  /** End the run after this long. */
+  timeout_ms?: Millis | null;
+  /** Variables to remove. */
+  unset?: Array<OsText>;
+  /** End the run when standard input is closed. */
+  until_eof?: boolean;
+};
+
+/** Turns this connection into a stream connection. Frames follow the reply. */
+export type Attach = {
+  /** Where `SSH_AUTH_SOCK` in the session should lead from now on. */
+  agent?: OsText | null;
+  /** Who is attaching. A `stop` as the same key does not count this client as a holder. */
+  as?: string | null;
+  /** Go on from this offset, instead of beginning with a snapshot. */
+  from?: number | null;
+  /** Also pass on the terminal queries, which the host has answered already. */
+  raw?: boolean;
+  /** Ignore this client's input and size. */
+  read_only?: boolean;
+  /** Its name, its id or a unique prefix of that. */
+  run: string;
+  /** Where to look up a name. */
+  scope?: string | null;
+  /** The client's size, which the session takes now and whenever the client types. */
+  size?: Size | null;
+};
+
+/** The last line before the frames. */
+export type Attached = {
+  /** The session. */
+  id: RunId;
+};
+
+/** A client that is attached. */
+export type Attachment = {
+  /** Who it said it is. */
+  key?: string | null;
+  /** Its PID. */
+  pid?: Pid | null;
+  /** Whether it only watches. */
+  read_only?: boolean;
+};
+
+/** What was waited for. */
+export type Awaited = Report & {
+  until: "exit";
+} | {
+  /** The line in which it begins. */
+  line: string;
+  /** The text that matched. */
+  matched: string;
+  /** An offset after the match, for the next wait. */
+  offset: number;
+  until: "text";
+} | {
+  /** That member. */
+  pid: Pid;
+  /** That port. */
+  port: number;
+  until: "port";
+} | {
+  /** Where the output ends. */
+  offset: number;
+  until: "quiet";
+} | {
+  /** How many bytes were left out before it. */
+  dropped: number;
+  /** The exit code of its last command, if it has run one. */
+  exit_code?: number | null;
+  /** Where the output ends. */
+  offset: number;
+  /** That command's output as plain text. */
+  output: string;
+  until: "prompt";
+};
+
+/** Which of two programs of the same protocol is the newer. */
+export type Build = {
+  /** Its release: major, minor and patch. */
+  version: Array<number>;
+  /** When its file was written, in milliseconds since 1970. */
+  written_at_ms: number;
+};
+
+/** What a command inherits from whoever asked for it. What is left out is the daemon's. */
+export type Caller = {
+  /** The environment, as pairs of name and value. */
+  environment?: Array<[OsText, OsText]> | null;
+  /** The working folder. */
+  folder?: OsText | null;
+  /** The mask of new files' modes. */
+  umask?: number | null;
+};
+
+/** Gives up an earlier request of this connection, which is then answered promptly. */
+export type Cancel = {
+  /** That request's id. */
+  id: unknown;
+};
+
+/** The result of a capture. */
+export type Capture = {
+  /** What became of the members. */
+  cleanup: Cleanup;
+  /** Their processor time, user and system. */
+  cpu_ms: number;
+  /** The time from its start to the end of the cleanup. */
+  duration_ms: Millis;
+  /** Why the run ended. */
+  ended_by: EndedBy;
+  /** Why the command was not executed, if it was not. */
+  error?: Error | null;
+  /** How the root exited. */
+  exit: Exit;
+  /** The run's id. */
+  id: RunId;
+  /** The root, and the members that the teardown saw. */
+  lineage: Array<Process>;
+  /** The run's name. */
+  name?: string | null;
+  /** The peak resident memory of the largest. */
+  peak_memory_bytes: number;
+  /** The version of this format. */
+  schema: number;
+  /** Its standard error. */
+  stderr: Output;
+  /** Its standard output, or all that it wrote to its terminal. */
+  stdout: Output;
+};
+
+/** How to capture a command. */
+export type CaptureOptions = {
+  /** End it after this long without output. */
+  idle_timeout_ms?: Millis | null;
+  /** The most bytes to keep of each stream, half from its head and half from its tail. */
+  max_output?: number;
+  /** Send its standard error to its standard output. */
+  merge_output?: boolean;
+  /** Run it on a terminal of this size instead of pipes. */
+  pty?: Size | null;
+  /** Timed input, resizes and signals. */
+  script?: Array<Step>;
+  /** Give it this file as input. */
+  stdin_file?: OsText | null;
+  /** Also report output as it arrives. */
+  stream?: boolean;
+  /** If it is still running after this long, return its output so far and go on as a session. */
+  yield_after_ms?: Millis | null;
+};
+
+/** How a capture that may yield came out. */
+export type Captured = Capture | Yielded;
+
+/** A piece of output, as it arrived. */
+export type Chunk = {
+  /** The exact bytes, when they are not UTF-8. */
+  base64?: string | null;
+  /** Where it was written. */
+  stream: Stream;
+  /** The bytes as text, with U+FFFD for those that are not UTF-8. */
+  text: string;
+};
+
+/** A client's statement that a session is in use. */
+export type Claim = {
+  /** Whether nobody else can claim with this key meanwhile. */
+  exclusive: boolean;
+  /** Who claims. */
+  key: string;
+  /** It lapses when this process dies. */
+  pid?: Pid | null;
+  /** It lapses at this time, in milliseconds since 1970. */
+  until_ms?: number | null;
+};
+
+/** What became of a run's members. */
+export type Cleanup = {
+  /** What the verdict rests on. */
+  proof: Proof;
+  /** The processes that live on, as asked. */
+  spared: Array<Process>;
+  /** The members that procward ended. */
+  stopped: Array<Stopped2>;
+  /** What stands in the way of a clean verdict. */
+  unresolved: Array<Unresolved>;
+  /** Whether everything is proved to be gone. */
+  verdict: Verdict;
+};
+
+/** Where the cursor is, counted from 0. */
+export type Cursor = {
+  /** Cells from the left. */
+  column: number;
+  /** Rows from the top. */
+  row: number;
+  /** Whether the program shows it. */
+  visible: boolean;
+};
+
+/** Whether a listing of a run may be missing something. */
+export type Discovery = "finished" | "raced" | "exhausted";
+
+/** Checks the machine. */
+export type Doctor = Record<string, never>;
+
+/** Why a run ended. */
+export type EndedBy = "exit" | "timeout" | "idle-timeout" | "stop" | "owner-lost" | "eof" | "guard-lost";
+
+/** One run in a listing. */
+export type Entry = {
+  /** Whether it is in use. */
+  activity: Activity;
+  /** Its attached clients, where they are known. */
+  attached?: Array<Attachment> | null;
+  /** Its claims and the holds on its labels, where they are known. */
+  claims?: Array<Claim> | null;
+  /** Its command. */
+  command: Array<string>;
+  /** The folder that it started in. */
+  cwd?: string | null;
+  /** How its root exited. */
+  exit?: Exit | null;
+  /** Its id. */
+  id: RunId;
+  /** What started it. */
+  kind: Kind;
+  /** Its labels. */
+  labels: Record<string, string>;
+  /** Its name. */
+  name?: string | null;
+  /** Whether a client is attached to it or has claimed it. */
+  ownership: Presence;
+  /** Its processes. */
+  pids: Pids;
+  /** Where its name is unique. */
+  scope?: string | null;
+  /** When it started, in milliseconds since 1970. */
+  started_at_ms?: number | null;
+  /** How far it has come. */
+  state: State;
+  /** Its terminal's title. */
+  title?: string | null;
+};
+
+/** A failure, in a form that crosses process boundaries. */
+export type Error = {
+  /** What programs match on. */
+  kind: ErrorKind;
+  /** The cause and, where there is one, the fix. */
+  message: string;
+};
+
+/** The kinds of failure. */
+export type ErrorKind = "invalid" | "command-not-found" | "not-executable" | "owner-gone" | "name-taken" | "no-such-run" | "ambiguous" | "ended" | "refused" | "held" | "reconnect" | "unauthorized" | "cancelled" | "timed-out" | "unknown" | "unsupported" | "failed";
+
+/** The parameters of the notification `event`. */
+export type Event = {
+  /** The session. */
+  id: RunId;
+} & ({
+  event: "started";
+} | {
+  event: "root-exited";
+  /** How. */
+  exit: Exit;
+} | {
+  event: "run-empty";
+  /** Its report. */
+  report: Report;
+} | {
+  event: "title";
+  /** The new one. */
+  title: string;
+} | {
+  event: "folder";
+  /** The new one. */
+  folder: string;
+} | {
+  event: "bell";
+});
+
+/** How a process exited. Both fields are null when nobody saw it. */
+export type Exit = {
+  /** Its exit code. */
+  code?: number | null;
+  /** The signal that killed it. */
+  signal?: Signal | null;
+};
+
+/** One thing that was checked. */
+export type Finding = {
+  /** A short, stable name for it. */
+  check: string;
+  /** What was found, and what follows from it. */
+  detail: string;
+  /** How it turned out. */
+  level: Level;
+};
+
+/** Drops an unguarded run's record, and signals nothing. */
+export type Forget = {
+  /** Its name, its id or a unique prefix of that. */
+  run: string;
+  /** Where to look up a name. */
+  scope?: string | null;
+};
+
+/** One daemon, as `daemon status` shows it. */
+export type Generation = {
+  /** How many clients it has, likewise. */
+  clients?: number | null;
+  /** Why it is unknown. */
+  detail?: string | null;
+  /** Its launch nonce, likewise. */
+  nonce?: string | null;
+  /** Its PID, if its identity can be read. */
+  pid?: Pid | null;
+  /** The protocol's major version. */
+  protocol: number;
+  /** How many live sessions it watches, if it answers. */
+  sessions?: number | null;
+  /** Its socket. */
+  socket: string;
+  /** `running` or `unknown`. */
+  state: State;
+};
+
+/** Lists the daemons of every protocol. */
+export type Generations = Record<string, never>;
+
+/** Asks the daemon to give its endpoint to a newer build. */
+export type HandOver = {
+  /** The build that the caller is about to launch. */
+  build: Build;
+};
+
+/** The first request on a connection. */
+export type Hello = {
+  /** Only ask who the daemon is: the connection is closed, and never counts as a client. */
+  observe?: boolean;
+  /** The content of the endpoint's token file. */
+  token?: string;
+};
+
+/** Where a helper waits for its owner, and who that may be. */
+export type HelperOptions = {
+  /** End the helper if nobody has claimed it after this long. */
+  claim_within_ms: Millis;
+  /** Admit only a client that executes this file. */
+  peer_exe?: OsText | null;
+  /** The socket to make. */
+  socket: OsText;
+  /** The file to make for the token. */
+  token_file: OsText;
+};
+
+/** A process, and the run that holds it. */
+export type Holder = {
+  /** Its arguments. */
+  arguments: Array<string>;
+  /** The short name of its program. */
+  command: string;
+  /** Its process group. */
+  group?: Pid | null;
+  /** Its parent. */
+  parent?: Pid | null;
+  /** Its PID. */
+  pid: Pid;
+  /** The TCP ports that it listens on. */
+  ports: Array<number>;
+  /** Its part in the run. */
+  role?: Role | null;
+  /** The innermost run that holds it. */
+  run?: Entry | null;
+  /** What it was doing. */
+  state: ProcessState;
+};
+
+/** A session that stays. */
+export type Kept = {
+  /** Its id. */
+  id: RunId;
+  /** Why. */
+  reasons: Array<string>;
+};
+
+/** What started a run. */
+export type Kind = "run" | "session";
+
+/** What happens to the members that outlive the root. */
+export type Leftovers = "stop" | "wait" | "keep";
+
+/** How a check turned out. */
+export type Level = "ok" | "limited" | "broken";
+
+/** Reads one page of a session's log. */
+export type Logs = {
+  /** Wait until there is something to read, or the session is over. */
+  follow?: boolean;
+  /** The offset to read from. */
+  from?: number;
+  /** The most raw bytes to read: 256 KiB by default, and at most 1 MiB. */
+  limit?: number | null;
+  /** Keep escape sequences and carriage returns. */
+  raw?: boolean;
+  /** Its name, its id or a unique prefix of that. */
+  run: string;
+  /** Where to look up a name. */
+  scope?: string | null;
+};
+
+/** Says that sessions are in use. */
+export type MakeClaim = {
+  /** Refuse any other claim with this key meanwhile. */
+  exclusive?: boolean;
+  /** Let it lapse after this long. */
+  for_ms?: Millis | null;
+  /** Who claims. */
+  key: string;
+  /** Labels, in place of a run. They also cover sessions that start later. */
+  labels?: Record<string, string>;
+  /** Let it lapse when this process dies. */
+  pid?: Pid | null;
+  /** A name, an id or a unique prefix of one. */
+  run?: string | null;
+  /** Where to look up the name. If it is given, labels cover only this scope. */
+  scope?: string | null;
+};
+
+/** A duration that is whole milliseconds in JSON. */
+export type Millis = number;
+
+/** News of a run. Readers skip the lines that they do not know. */
+export type Notice = {
+  started: {
+    /** The run. */
+    id: RunId;
+    /** Its processes. */
+    pids: Pids;
+  };
+} | {
+  failed: Error;
+} | {
+  warning: string;
+} | {
+  "root-exited": Exit;
+} | {
+  finished: Outcome;
+} | {
+  output: Chunk;
+} | {
+  captured: Capture;
+} | {
+  yielded: Yielded;
+};
+
+/** The first line that a library writes to a control descriptor. */
+export type Opening = {
+  /** The run to start. */
+  spec: Spec;
+  /** What to do with it. */
+  task?: Task;
+  /** [`CONTROL_VERSION`]. */
+  version: number;
+};
+
+/** A request to a keeper. */
+export type Order = {
+  end: EndedBy;
+} | {
+  signal: Signal;
+};
+
+export type OsText = string | Array<number>;
+
+/** All that is known about a finished run. */
+export type Outcome = {
+  /** The members that the teardown saw. */
+  lineage: Array<Process>;
+  /** Its report. */
+  report: Report;
+  /** What it used. */
+  usage: Usage;
+};
+
+/** What was kept of one stream. */
+export type Output = {
+  /** The exact bytes of `text`, when they are not UTF-8. */
+  base64?: string | null;
+  /** How many bytes the command wrote. */
+  bytes: number;
+  /** How many of them were left out between head and tail. */
+  dropped: number;
+  /** The length of the head in bytes, when something was left out. */
+  dropped_at?: number | null;
+  /** The head and the tail, with U+FFFD for bytes that are not UTF-8. */
+  text: string;
+};
+
+/** The process whose life bounds a run. */
+export type Owner = "default" | "none" | Pid;
+
+/** A stretch of a session's output. Offsets count raw bytes since the session began. */
+export type Page = {
+  /** Its exact bytes, when they are not UTF-8. */
+  base64?: string | null;
+  /** Where the output ends for now. */
+  end: number;
+  /** Whether the session is over, so that `end` is final. */
+  finished: boolean;
+  /** Where it begins. That is later than asked when the log no longer holds the rest. */
+  from: number;
+  /** The session. */
+  id: RunId;
+  /** Where to read on. */
+  next: number;
+  /** The output as text. */
+  text: string;
+};
+
+/** A process id. Zero and negative numbers, which would address groups, cannot be represented. */
+export type Pid = number;
+
+/** The processes of a run. */
+export type Pids = {
+  /** The keeper's parent. */
+  front?: Pid | null;
+  /** The root's parent. */
+  keeper?: Pid | null;
+  /** The process whose life bounds the run. */
+  owner?: Pid | null;
+  /** The command. */
+  root?: Pid | null;
+};
+
+/** A fact that may not be knowable. `Unknown` protects. */
+export type Presence = "present" | "absent" | "unknown";
+
+/** A process as it was seen. */
+export type Process = {
+  /** The short name of its program. */
+  command: string;
+  /** Its process group. */
+  group?: Pid | null;
+  /** Its parent. */
+  parent?: Pid | null;
+  /** Its PID. */
+  pid: Pid;
+  /** What it was doing. */
+  state: ProcessState;
+};
+
+/** What a process is doing. */
+export type ProcessState = "running" | "sleeping" | "blocked" | "stopped" | "exited" | "unknown";
+
+/** What a verdict rests on. */
+export type Proof = "kernel" | "observed";
+
+/** Which idle sessions to end. */
+export type Prune = {
+  /** Only say what would be ended. */
+  dry_run?: boolean;
+  /** Programs, by name or path, whose presence is no sign of work. */
+  harmless?: Array<OsText>;
+  /** How long it must have been quiet; an hour by default. */
+  idle_for_ms?: Millis | null;
+  /** Labels that must all match. */
+  labels?: Record<string, string>;
+  /** End none but these: the ones that the user was shown. */
+  only?: Array<RunId> | null;
+  /** Only this scope. */
+  scope?: string | null;
+};
+
+/** What a prune did. */
+export type Pruned = {
+  /** The sessions that stay, with those that were saved at the last moment. */
+  kept: Array<Kept>;
+  /** The sessions that were found idle. */
+  selected: Array<RunId>;
+  /** The memory of the selected sessions' processes, in bytes (PSS). */
+  selected_memory_bytes: number;
+  /** Those of them that are proved to have ended. */
+  stopped: Array<RunId>;
+};
+
+/** Which runs to look at. */
+export type Query = {
+  /** Programs, by name or path, whose presence is no sign of work. */
+  harmless?: Array<OsText>;
+  /** How long it must have been quiet; an hour by default. */
+  idle_for_ms?: Millis | null;
+  /** Labels that must all match. */
+  labels?: Record<string, string>;
+  /** Only this scope. */
+  scope?: string | null;
+};
+
+/** Why something is unresolved. */
+export type Reason = "discovery-incomplete" | "identity-unavailable" | "token-missing" | "token-foreign" | "environment-unreadable" | "signal-denied" | "still-alive" | "lease-not-removed" | "scratch-not-removed";
+
+/** Withdraws a claim. */
+export type Release = {
+  /** Its key. */
+  key: string;
+  /** Labels, in place of a run. They also cover sessions that start later. */
+  labels?: Record<string, string>;
+  /** A name, an id or a unique prefix of one. */
+  run?: string | null;
+  /** Where to look up the name. If it is given, labels cover only this scope. */
+  scope?: string | null;
+};
+
+/** Whether there was a claim to withdraw. */
+export type Released = {
+  /** There was. */
+  released: boolean;
+};
+
+/** How a run ended and what became of its members. */
+export type Report = {
+  /** What became of the members. */
+  cleanup: Cleanup;
+  /** Why the run ended. */
+  ended_by: EndedBy;
+  /** How the root exited. */
+  exit: Exit;
+  /** The run's id. */
+  id: RunId;
+  /** The run's name. */
+  name?: string | null;
+  /** The version of this format. */
+  schema: number;
+};
+
+/** Resizes a session's terminal. */
+export type Resize = {
+  /** Its name, its id or a unique prefix of that. */
+  run: string;
+  /** Where to look up a name. */
+  scope?: string | null;
+  /** The new size. */
+  size: Size;
+};
+
+/** Whether the daemon is leaving. */
+export type Retired = {
+  /** What holds it otherwise. */
+  holds: Array<string>;
+  /** It has closed admission, and exits after this reply. */
+  retired: boolean;
+};
+
+/** A process's part in a run. */
+export type Role = "front" | "keeper" | "root" | "member" | "spared" | "candidate";
+
+/** One process in a tree. */
+export type Row = {
+  /** Its arguments. */
+  arguments: Array<string>;
+  /** The short name of its program. */
+  command: string;
+  /** How many rows stand above it. */
+  depth: number;
+  /** Its process group. */
+  group?: Pid | null;
+  /** Its parent. */
+  parent?: Pid | null;
+  /** Its PID. */
+  pid: Pid;
+  /** Why it is unresolved. */
+  reason?: Reason | null;
+  /** Whether it was handed to another parent when its own exited. */
+  reparented: boolean;
+  /** What it is to the run. */
+  standing: Standing;
+  /** What it was doing. */
+  state: ProcessState;
+};
+
+/** Runs a command for its output. Its owner is the client, unless it names another. */
+export type RunCapture = {
+  /** Who is asking. Claims with this key do not stand in the way. */
+  as?: string | null;
+  /** The environment and folder that it inherits. */
+  caller?: Caller;
+  /** Start from an empty environment. */
+  clear_env?: boolean;
+  /** The program, looked up in `PATH`, and its arguments. */
+  command?: Array<OsText>;
+  /** The folder to start in. */
+  cwd?: OsText | null;
+  /** Variables to set, as pairs of name and value. */
+  env?: Array<[OsText, OsText]>;
+  /** End it although another holds it, or may. */
+  force?: boolean;
+  /** The time between TERM and KILL. */
+  grace_ms?: Millis;
+  /** End it after this long without output. */
+  idle_timeout_ms?: Millis | null;
+  /** Labels, which many runs may share. */
+  labels?: Record<string, string>;
+  /** What happens to the members that outlive the root. */
+  leftovers?: Leftovers;
+  /** The most bytes to keep of each stream, half from its head and half from its tail. */
+  max_output?: number;
+  /** Send its standard error to its standard output. */
+  merge_output?: boolean;
+  /** A name that no other live run in the scope has. */
+  name?: string | null;
+  /** The process whose life bounds the run. */
+  owner?: Owner;
+  /** Run it on a terminal of this size instead of pipes. */
+  pty?: Size | null;
+  /** End the run that has this name first. */
+  replace?: boolean;
+  /** Write the report to this file. */
+  report?: OsText | null;
+  /** Where the name is unique. */
+  scope?: string | null;
+  /** Give the run a private `TMPDIR`, removed after a clean verdict. */
+  scratch?: boolean;
+  /** Timed input, resizes and signals. */
+  script?: Array<Step>;
+  /** Programs, by name or path, that live on with their descendants. */
+  spare?: Array<OsText>;
+  /** Give it this file as input. */
+  stdin_file?: OsText | null;
+  /** Also report output as it arrives. */
+  stream?: boolean;
+  /** Who gets TERM. */
+  term?: TermScope;
+  /** End the run after this long. */
+  timeout_ms?: Millis | null;
+  /** Variables to remove. */
+  unset?: Array<OsText>;
+  /** End the run when standard input is closed. */
+  until_eof?: boolean;
+  /** If it is still running after this long, return its output so far and go on as a session. */
+  yield_after_ms?: Millis | null;
+};
+
+/** The id of a run: eight letters and digits, safe in a path. */
+export type RunId = string;
+
+/** Shows a session's screen. */
+export type Screen = {
+  /** Also give the rows above it. */
+  history?: boolean;
+  /** Its name, its id or a unique prefix of that. */
+  run: string;
+  /** Where to look up a name. */
+  scope?: string | null;
+};
+
+/** Several runs: those named, and those that have all of the labels. */
+export type Selection = {
+  /** Who is asking. Claims with this key do not stand in the way. */
+  as?: string | null;
+  /** End it although another holds it, or may. */
+  force?: boolean;
+  /** Labels that must all match. */
+  labels?: Record<string, string>;
+  /** Names, ids or unique prefixes of ids. */
+  runs?: Array<string>;
+  /** Where to look up names. If it is given, labels select only within it. */
+  scope?: string | null;
+};
+
+/** Types into a session. */
+export type Send = {
+  /** This goes on with the text of the call before. */
+  continued?: boolean;
+  /** Press Enter last. */
+  enter?: boolean;
+  /** Named keys, such as `ctrl-c` or `up`. */
+  keys?: Array<string>;
+  /** Bracket the text as a paste, if the program asks for that. */
+  paste?: boolean;
+  /** Its name, its id or a unique prefix of that. */
+  run: string;
+  /** Where to look up a name. */
+  scope?: string | null;
+  /** Bytes to type. */
+  text?: OsText;
+  /** The next call goes on with this text. */
+  unfinished?: boolean;
+};
+
+/** Sends a signal to a run's root. */
+export type SendSignal = {
+  /** Its name, its id or a unique prefix of that. */
+  run: string;
+  /** Where to look up a name. */
+  scope?: string | null;
+  /** The signal. */
+  signal: Signal;
+};
+
+/** Where input was typed. */
+export type Sent = {
+  /** The output's offset at that time. */
+  offset: number;
+};
+
+/** Shows a run's processes. */
+export type ShowTree = {
+  /** Its name, its id or a unique prefix of that. */
+  run: string;
+  /** Where to look up a name. */
+  scope?: string | null;
+};
+
+/** Asks the daemon to exit, if nothing but the caller holds it. */
+export type ShutdownIfIdle = Record<string, never>;
+
+/** A signal's name, such as TERM. */
+export type Signal = string;
+
+/** A terminal's size, from 1x1 to 1000x1000. In JSON it reads `"120x40"`. */
+export type Size = string;
+
+/** Everything that defines a run. */
+export type Spec = {
+  /** Who is asking. Claims with this key do not stand in the way. */
+  as?: string | null;
+  /** Start from an empty environment. */
+  clear_env?: boolean;
+  /** The program, looked up in `PATH`, and its arguments. */
+  command?: Array<OsText>;
+  /** The folder to start in. */
+  cwd?: OsText | null;
+  /** Variables to set, as pairs of name and value. */
+  env?: Array<[OsText, OsText]>;
+  /** End it although another holds it, or may. */
+  force?: boolean;
+  /** The time between TERM and KILL. */
+  grace_ms?: Millis;
+  /** Labels, which many runs may share. */
+  labels?: Record<string, string>;
+  /** What happens to the members that outlive the root. */
+  leftovers?: Leftovers;
+  /** A name that no other live run in the scope has. */
+  name?: string | null;
+  /** The process whose life bounds the run. */
+  owner?: Owner;
+  /** End the run that has this name first. */
+  replace?: boolean;
+  /** Write the report to this file. */
+  report?: OsText | null;
+  /** Where the name is unique. */
+  scope?: string | null;
+  /** Give the run a private `TMPDIR`, removed after a clean verdict. */
+  scratch?: boolean;
+  /** Programs, by name or path, that live on with their descendants. */
+  spare?: Array<OsText>;
+  /** Who gets TERM. */
+  term?: TermScope;
+  /** End the run after this long. */
+  timeout_ms?: Millis | null;
+  /** Variables to remove. */
+  unset?: Array<OsText>;
+  /** End the run when standard input is closed. */
+  until_eof?: boolean;
+};
+
+/** What a process is to a run. */
+export type Standing = "proved" | "unresolved" | "spared";
+
+/** A session to start. */
+export type Start = {
+  /** Who is asking. Claims with this key do not stand in the way. */
+  as?: string | null;
+  /** What the command inherits. */
+  caller?: Caller;
+  /** A claim that the session is born with. */
+  claim?: Terms | null;
+  /** Start from an empty environment. */
+  clear_env?: boolean;
+  /** The program, looked up in `PATH`, and its arguments. */
+  command?: Array<OsText>;
+  /** The folder to start in. */
+  cwd?: OsText | null;
+  /** Variables to set, as pairs of name and value. */
+  env?: Array<[OsText, OsText]>;
+  /** End it although another holds it, or may. */
+  force?: boolean;
+  /** The time between TERM and KILL. */
+  grace_ms?: Millis;
+  /** How many lines of history to keep; 10,000 by default. */
+  history?: number | null;
+  /** A second start with the same key returns the first one's session. */
+  key?: string | null;
+  /** Labels, which many runs may share. */
+  labels?: Record<string, string>;
+  /** What happens to the members that outlive the root. */
+  leftovers?: Leftovers;
+  /** The most bytes of log to keep; 16 MiB by default. */
+  max_log?: number | null;
+  /** A name that no other live run in the scope has. */
+  name?: string | null;
+  /** The process whose life bounds the run. */
+  owner?: Owner;
+  /** End the run that has this name first. */
+  replace?: boolean;
+  /** Write the report to this file. */
+  report?: OsText | null;
+  /** Where the name is unique. */
+  scope?: string | null;
+  /** Give the run a private `TMPDIR`, removed after a clean verdict. */
+  scratch?: boolean;
+  /** The terminal's size. */
+  size?: Size;
+  /** Programs, by name or path, that live on with their descendants. */
+  spare?: Array<OsText>;
+  /** Who gets TERM. */
+  term?: TermScope;
+  /** End the run after this long. */
+  timeout_ms?: Millis | null;
+  /** Variables to remove. */
+  unset?: Array<OsText>;
+  /** End the run when standard input is closed. */
+  until_eof?: boolean;
+};
+
+/** A session whose command has been executed. */
+export type Started = {
+  /** False when an earlier start with the same key made it. */
+  created: boolean;
+  /** Its id. */
+  id: RunId;
+  /** Its name. */
+  name?: string | null;
+  /** Its processes. */
+  pids: Pids;
+};
+
+/** How far a run has come. */
+export type State = "running" | "stopping" | "exited" | "abandoned" | "unknown";
+
+/** One step of a script. */
+export type Step = {
+  /** What. */
+  action: Action;
+  /** When, counted from the command's start. */
+  at_ms?: Millis;
+};
+
+/** What became of several runs. One run's failure does not keep the others from being ended. */
+export type Stopped = {
+  /** Why there is none for the others. */
+  failures: Array<Error>;
+  /** A report for each run that was ended, or had been already. */
+  reports: Array<Report>;
+};
+
+/** A member that procward ended. */
+export type Stopped2 = {
+  /** The short name of its program. */
+  command: string;
+  /** Its PID. */
+  pid: Pid;
+  /** The last signal that it got. */
+  signal: Signal;
+};
+
+/** One of a command's two outputs. */
+export type Stream = "stdout" | "stderr";
+
+/** What to ask about. */
+export type Subject = {
+  pid: Pid;
+} | {
+  port: number;
+};
+
+/** Asks for `event` notifications about all sessions on this connection. */
+export type Subscribe = Record<string, never>;
+
+/** Finishes the runs whose guards are dead. */
+export type Sweep = Record<string, never>;
+
+/** What a front does for a library. */
+export type Task = "wrap" | {
+  capture: CaptureOptions;
+} | {
+  helper: HelperOptions;
+} | {
+  adopt: Pid;
+};
+
+/** Who gets TERM. */
+export type TermScope = "tree" | "root";
+
+/** A claim to be made. Without a process or a time it lasts until it is released. */
+export type Terms = {
+  /** Refuse any other claim with this key meanwhile. */
+  exclusive?: boolean;
+  /** Let it lapse after this long. */
+  for_ms?: Millis | null;
+  /** Who claims. */
+  key: string;
+  /** Let it lapse when this process dies. */
+  pid?: Pid | null;
+};
+
+/** The lineage of a run. */
+export type Tree = {
+  /** Whether anything may be missing. */
+  discovery: Discovery;
+  /** The run. */
+  id: RunId;
+  /** Its processes, each after its parent. */
+  members: Array<Row>;
+  /** Its name. */
+  name?: string | null;
+  /** How far it has come. */
+  state: State;
+};
+
+/** Something that stands in the way of a clean verdict. */
+export type Unresolved = {
+  /** The short name of its program, if that could be read. */
+  command?: string | null;
+  /** More about it, for people. */
+  detail?: string | null;
+  /** The process, if the reason is about one. */
+  pid?: Pid | null;
+  /** What is wrong. */
+  reason: Reason;
+};
+
+/** What to wait for. */
+export type Until = "exit" | {
+  text: string;
+} | {
+  port: number;
+} | {
+  quiet: Millis;
+} | "prompt";
+
+/** What the members that have exited used. */
+export type Usage = {
+  /** Their processor time, user and system. */
+  cpu_ms: number;
+  /** The peak resident memory of the largest. */
+  peak_memory_bytes: number;
+};
+
+/** Whether everything is proved to be gone. */
+export type Verdict = "clean" | "incomplete";
+
+/** What a session's terminal shows. */
+export type View = {
+  /** Whether the alternate screen shows. */
+  alternate: boolean;
+  /** Its cursor. */
+  cursor: Cursor;
+  /** How the root exited, if it has. */
+  exit?: Exit | null;
+  /** The folder of its foreground process. */
+  folder?: string | null;
+  /** The process that has the terminal. */
+  foreground?: Process | null;
+  /** The rows above them, oldest first, if they were asked for. */
+  history: Array<string>;
+  /** Its rows, without trailing blanks. */
+  lines: Array<string>;
+  /** How many bytes of output it reflects. */
+  offset: number;
+  /** Its size. */
+  size: Size;
+  /** Its title. */
+  title?: string | null;
+};
+
+/** Waits for something in a run. */
+export type Wait = {
+  /** Look for a pattern from this offset, instead of from the last `send`. */
+  from?: number | null;
+  /** Its name, its id or a unique prefix of that. */
+  run: string;
+  /** Where to look up a name. */
+  scope?: string | null;
+  /** Give up after this long. */
+  timeout_ms?: Millis | null;
+  /** What for. */
+  until?: Until;
+};
+
+/** The reply to `hello`. */
+export type Welcome = {
+  /** Its build. */
+  build: Build;
+  /** The methods that it offers. */
+  capabilities: Array<string>;
+  /** How many other clients it has. */
+  clients: number;
+  /** A number that the kernel never gives to another process. Without one, a later holder of the PID that started within the same tick has an equal identity. */
+  inode?: number | null;
+  /** Random for each launch. It is no secret. */
+  nonce: string;
+  /** The PID, which alone proves nothing. */
+  pid: Pid;
+  /** The protocol's major version. */
+  protocol: number;
+  /** How many live sessions it watches. */
+  sessions: number;
+  /** Milliseconds from boot to its start, rounded down to a clock tick. */
+  started_ms: number;
+};
+
+/** A capture that goes on as a session. */
+export type Yielded = {
+  /** The time since it started. */
+  duration_ms: Millis;
+  /** How the root exited. Both fields are null while it runs. */
+  exit: Exit;
+  /** The session. */
+  id: RunId;
+  /** Its name. */
+  name?: string | null;
+  /** Where the session's log goes on after this output. */
+  offset: number;
+  /** Always true; the result of a finished capture has no such field. */
+  running: boolean;
+  /** The version of this format. */
+  schema: number;
+  /** Its standard error so far. */
+  stderr: Output;
+  /** Its standard output so far. */
+  stdout: Output;
+};

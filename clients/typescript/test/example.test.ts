@@ -1,0 +1,56 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { WebSocket } from "ws";
+import { Transcript } from "./harness/transcript.js";
+import { built, test, type World } from "./harness/world.js";
+
+async function startServer(world: World) {
+  process.env.SHELL = "/bin/sh";
+  const server = world.child(process.execPath, built("example/server.js"), "--port", "0");
+  return { server, url: new URL(await Transcript.of(server.stdout).find(/(.*)\n/)) };
+}
+
+/** Plays the page's part. */
+async function openPage(world: World, { host, search }: URL) {
+  const socket = new WebSocket(`ws://${host}/${search}&cols=80&rows=24`);
+  world.defer(() => socket.terminate());
+  const screen = new Transcript();
+  socket.on("message", (bytes: Buffer) => {
+    screen.add(bytes.toString());
+    socket.send(JSON.stringify({ drawn: bytes.length }));
+  });
+  await once(socket, "open");
+  return { socket, screen, type: (line: string) => socket.send(Buffer.from(`${line}\r`)) };
+}
+
+test("the page and the shell need the token", async (world) => {
+  const { url } = await startServer(world);
+  const page = await (await fetch(url)).text();
+  const assets = [...page.matchAll(/(?:src|href)="(\/[^"]+)"/g)].map(([, path = ""]) => path);
+  assert.ok(assets.includes("/page.js"));
+  for (const path of assets) assert.equal((await fetch(new URL(path, url))).status, 200);
+  for (const search of ["", "?token=", `?token=${"0".repeat(32)}`, `?token=${"é".repeat(32)}`]) {
+    assert.equal((await fetch(new URL(`/${search}`, url))).status, 403);
+    await assert.rejects(openPage(world, new URL(`/${search}`, url)), /403/);
+  }
+  assert.deepEqual(await world.liveRuns(), []);
+});
+
+test("the shell survives a killed server, and a page that talks nonsense", async (world) => {
+  const first = await startServer(world);
+  const before = await openPage(world, first.url);
+  before.type("kept=41; seq 100000; echo set$kept");
+  await before.screen.find(/set41/);
+  before.socket.send("nonsense");
+  assert.equal((await once(before.socket, "close"))[0], 1011);
+  first.server.kill("SIGKILL");
+
+  const { url } = await startServer(world);
+  assert.equal(url.search, first.url.search);
+  const after = await openPage(world, url);
+  after.socket.send(JSON.stringify({ cols: 77, rows: 11 }));
+  after.type("echo now$((kept + 1)); stty size; exit 5");
+  const [, reason] = await once(after.socket, "close");
+  assert.match(after.screen.text, /set41.*now42.*11 77/s);
+  assert.match(String(reason), /status 5/);
+});

@@ -1,0 +1,118 @@
+import assert from "node:assert/strict";
+import { getEventListeners, once } from "node:events";
+import { existsSync } from "node:fs";
+import { text } from "node:stream/consumers";
+import { spawn } from "../src/index.js";
+import { Transcript } from "./harness/transcript.js";
+import { built, census, isAlive, isolatedTest, signal, test, until } from "./harness/world.js";
+
+/** Prints the PID of a child that has left the root's session. */
+const DETACH = "setsid sleep 600 >/dev/null 2>&1 & echo $!";
+
+async function spawnTree(options = {}) {
+  const run = spawn("sh", ["-c", `${DETACH}; exec sleep 600`], options);
+  const child = Number(await Transcript.of(run.stdout).find(/(\d+)\n/));
+  return { run: await run.started(), child };
+}
+
+test("streams, events and status are those of child_process", async (world) => {
+  const script = 'cat; echo "$ONLY:$HOME:$PWD:$1" >&2; exit 3';
+  const options = {
+    cwd: world.folder,
+    env: { ONLY: "é", HOME: undefined, PATH: process.env.PATH },
+  };
+  const run = spawn("sh", ["-c", script, "sh", "a b;$c"], options);
+  const events: unknown[] = [];
+  run.on("spawn", () => events.push("spawn")).on("exit", (...status) => events.push(status));
+  assert.ok(run.stdin && run.stdout && run.stderr);
+  run.stdin.end("界");
+  const all = await Promise.all([text(run.stdout), text(run.stderr), once(run, "close")]);
+  assert.deepEqual(all, ["界", `é::${world.folder}:a b;$c\n`, [3, null]]);
+  assert.deepEqual(events, ["spawn", [3, null]]);
+  assert.equal(run.report?.ended_by, "exit");
+  assert.equal(run.pids?.owner, process.pid);
+});
+
+test("stop ends a detached child, and always gives the same report", async () => {
+  const { run, child } = await spawnTree();
+  const report = await run.stop();
+  assert.deepEqual([report.ended_by, report.cleanup.verdict], ["stop", "clean"]);
+  assert.ok(report.cleanup.stopped.some(({ pid }) => pid === child));
+  assert.ok(!isAlive(child));
+  assert.equal(await run.stop(), report);
+});
+
+test("a stop that comes after an end that is still unread keeps the report", async () => {
+  const run = await spawn("sleep", ["0.1"]).started();
+  while (isAlive(run.pids?.front)) {
+    // The event loop must not see the end.
+  }
+  assert.equal((await run.stop()).exit.code, 0);
+});
+
+test("an abort stops the run, even at once, and one that came before starts nothing", async () => {
+  const controller = new AbortController();
+  const run = spawn("sleep", ["600"], { signal: controller.signal });
+  controller.abort();
+  assert.equal((await run.wait()).ended_by, "stop");
+  assert.throws(() => spawn("true", [], { signal: controller.signal }), { name: "AbortError" });
+
+  const { signal } = new AbortController();
+  await spawn("true", [], { signal }).wait();
+  assert.deepEqual(getEventListeners(signal, "abort"), []);
+});
+
+test("kill signals the root, and options reach the run", async (world) => {
+  const { run } = await spawnTree({ name: "web", labels: { a: "b" } });
+  const [entry] = await world.liveRuns();
+  assert.deepEqual([entry?.id, entry?.name, entry?.labels], [run.id, "web", { a: "b" }]);
+  await assert.rejects(spawn("true", [], { name: "web" }).wait(), { kind: "name-taken" });
+  assert.throws(() => run.kill(0), { kind: "invalid" });
+  assert.ok(run.kill("SIGUSR1"));
+  assert.deepEqual(await once(run, "exit"), [null, "SIGUSR1"]);
+  assert.ok(!run.kill());
+  assert.equal((await spawn("sleep", ["600"], { timeoutMs: 1 }).wait()).ended_by, "timeout");
+});
+
+test("the runtime folder can be set", async (world) => {
+  const runtimeDir = world.path("elsewhere");
+  const { run } = await spawnTree({ runtimeDir });
+  assert.ok(existsSync(`${runtimeDir}/runs/${run.id}.json`));
+  assert.deepEqual(await world.liveRuns(), []);
+  await run.stop();
+});
+
+test("each failure to start names its cause", async () => {
+  const [error] = await once(spawn("no-such-program"), "error");
+  assert.equal(error.kind, "command-not-found");
+  await assert.rejects(spawn("/dev/null").started(), { kind: "not-executable" });
+  await assert.rejects(spawn("true", [], { graceMs: -1 }).wait(), { kind: "invalid" });
+  await assert.rejects(spawn("true", [], { binary: "/no/procward" }).wait(), /PROCWARD_BIN/);
+  await assert.rejects(spawn("true", [], { binary: "true" }).wait(), /did not answer/);
+});
+
+for (const guard of ["front", "keeper"] as const) {
+  isolatedTest(`a report comes although the ${guard} is killed`, async () => {
+    const { run, child } = await spawnTree();
+    signal(run.pids?.[guard], "SIGKILL");
+    assert.equal((await run.wait()).ended_by, "guard-lost");
+    assert.ok(!isAlive(child));
+  });
+}
+
+isolatedTest("no report is made up when both guards are killed", async () => {
+  const { run } = await spawnTree();
+  for (const name of ["SIGSTOP", "SIGKILL"] as const) {
+    for (const pid of [run.pids?.keeper, run.pids?.front]) signal(pid, name);
+  }
+  await assert.rejects(run.wait(), { kind: "unknown", message: /sweep/ });
+});
+
+isolatedTest("a killed owner leaves nothing of a run, a capture or a helper", async (world) => {
+  const before = census();
+  const owner = world.child(process.execPath, built("test/fixtures/owner.js"));
+  await Transcript.of(owner.stdout).find(/ready/);
+  assert.equal((await world.liveRuns()).length, 3);
+  owner.kill("SIGKILL");
+  await until("nothing is left", () => census().every((pid) => before.includes(pid)));
+});
