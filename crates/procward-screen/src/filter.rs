@@ -29,6 +29,11 @@ impl QueryFilter {
         Self::default()
     }
 
+    /// Where a new filter must begin if this one has read up to `offset`: before what is held back.
+    pub fn resume_at(&self, offset: u64) -> u64 {
+        offset.saturating_sub(self.lexer.pending() as u64)
+    }
+
     /// Appends `input` without its queries to `out`.
     pub fn filter(&mut self, input: &[u8], out: &mut Vec<u8>) {
         let Self { lexer, dangling, dropping } = self;

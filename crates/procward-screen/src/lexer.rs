@@ -95,6 +95,12 @@ impl Lexer {
         self.state == State::Ground
     }
 
+    /// How many bytes at the end of the stream so far are in no token yet.
+    pub fn pending(&self) -> usize {
+        let held = if self.is_idle() || self.too_long { 0 } else { self.held.len() };
+        held + usize::from(matches!(self.state, State::StringEscape { .. }))
+    }
+
     /// Writes what puts another terminal's parser in the state of this one.
     pub fn write_unfinished(&self, out: &mut Vec<u8>) {
         match self.state {

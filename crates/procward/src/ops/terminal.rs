@@ -192,9 +192,9 @@ fn replay(
         offset = stretch.next();
         let mut filtered = Vec::new();
         filter.filter(&stretch.bytes, &mut filtered);
-        write(Frame::Output {
-            end: offset,
-            bytes: if handover.attach.raw { stretch.bytes } else { filtered },
+        write(match handover.attach.raw {
+            true => Frame::Output { end: offset, bytes: stretch.bytes },
+            false => Frame::Output { end: filter.resume_at(offset), bytes: filtered },
         })?;
     }
     write(Frame::Exit(encode(report)))

@@ -51,7 +51,7 @@ impl Viewer {
         viewer.impose_size(console);
         if attach.from.is_none() {
             let bytes = viewer.filtered(console.screen.restore());
-            viewer.queue(&Frame::Snapshot { end: viewer.offset, bytes });
+            viewer.queue(&Frame::Snapshot { end: viewer.resume_at(), bytes });
         }
         viewer
     }
@@ -122,13 +122,15 @@ impl Viewer {
         let stretch = console.log.read(self.offset, FRAME_BYTES);
         let has_stalled = end - self.offset > std::mem::replace(&mut self.lag_limit, MOST_LAG);
         let frame = if has_stalled || stretch.from != self.offset {
-            Frame::Resync { end, bytes: self.filtered(console.screen.restore_visible()) }
-        } else {
-            Frame::Output { end: stretch.next(), bytes: self.filtered(stretch.bytes) }
-        };
-        if let Frame::Resync { end, .. } | Frame::Output { end, .. } = frame {
             self.offset = end;
-        }
+            Frame::Resync {
+                bytes: self.filtered(console.screen.restore_visible()),
+                end: self.resume_at(),
+            }
+        } else {
+            self.offset = stretch.next();
+            Frame::Output { bytes: self.filtered(stretch.bytes), end: self.resume_at() }
+        };
         self.queue(&frame);
     }
 
@@ -144,6 +146,11 @@ impl Viewer {
     fn queue(&mut self, frame: &Frame) {
         frame.encode(&mut self.outbound);
         self.flush();
+    }
+
+    /// The offset that the client has reached, which leaves out what the filter holds back.
+    fn resume_at(&self) -> u64 {
+        self.filter.as_ref().map_or(self.offset, |filter| filter.resume_at(self.offset))
     }
 
     fn filtered(&mut self, bytes: Vec<u8>) -> Vec<u8> {
