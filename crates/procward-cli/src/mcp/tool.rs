@@ -1,12 +1,14 @@
 //! What a tool is, and how one is offered.
 
 use std::os::fd::BorrowedFd;
+use std::sync::Arc;
 
 use procward::{ErrorKind, Result};
 use rmcp::model::{self, CallToolResult, ContentBlock, JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 use super::Agent;
 
@@ -47,12 +49,22 @@ pub fn offer<T: Tool>() -> Offer {
         .idempotent(T::EFFECT != Effect::Executes)
         .open_world(T::EFFECT == Effect::Executes);
     let tool = model::Tool::new(T::NAME, T::DESCRIPTION, JsonObject::new());
-    Offer {
-        tool: tool
-            .with_input_schema::<T>()
-            .with_output_schema::<T::Output>()
-            .with_annotations(hints),
-        call: call::<T>,
+    let mut tool = tool.with_input_schema::<T>().with_output_schema::<T::Output>();
+    for schema in tool.output_schema.iter_mut().chain([&mut tool.input_schema]) {
+        Arc::make_mut(schema).values_mut().for_each(drop_formats);
+    }
+    Offer { tool: tool.with_annotations(hints), call: call::<T> }
+}
+
+/// Formats such as `uint64` are no standard's, and clients warn of each one.
+fn drop_formats(schema: &mut Value) {
+    match schema {
+        Value::Object(members) => {
+            members.retain(|key, value| !(key == "format" && value.is_string()));
+            members.values_mut().for_each(drop_formats);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_formats),
+        _ => {}
     }
 }
 
