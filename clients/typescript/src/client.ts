@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
 import type { Installation } from "./binary.js";
 import { Daemon } from "./daemon.js";
+import { ProcwardError } from "./error.js";
 import type { Subscription } from "./event.js";
 import type { Method, Params, Result } from "./rpc.js";
 import { type AttachOptions, type ClaimOptions, Session, sizeOf, termsOf } from "./session.js";
@@ -63,11 +65,14 @@ export class Client {
       scope: scope === undefined ? defaultScope() : scope,
       key: key || randomUUID(),
       claim: claim && termsOf(claim),
-      caller: { environment: pairs(env), folder: process.cwd(), umask: process.umask() },
+      caller: { environment: pairs(env), folder: process.cwd(), umask: umask() },
     });
     // Under the caller's own key, this may be an old session, whose beginning is long gone.
     const from = created || !key ? 0 : undefined;
-    return this.attach(id, { cols, rows, from, as: claim?.key ?? rest.as });
+    return this.attach(id, { cols, rows, from, as: claim?.key ?? rest.as }).catch((cause) => {
+      const kind = cause instanceof ProcwardError ? cause.kind : "failed";
+      throw new ProcwardError(kind, `session ${id} has started, but ${cause.message}`, { cause });
+    });
   }
 
   /** Attaches to a session by name or id: a snapshot first, unless `from` gives an offset. */
@@ -91,6 +96,12 @@ export class Client {
   close(): void {
     this.#daemon.close();
   }
+}
+
+/** `process.umask()` would clear the mask for a moment, under the feet of other threads. */
+function umask(): number | undefined {
+  const octal = /^Umask:\s*(\d+)/m.exec(readFileSync("/proc/self/status", "latin1"))?.[1];
+  return octal === undefined ? undefined : Number.parseInt(octal, 8);
 }
 
 /** Connects to the daemon, which is launched or upgraded if need be. */

@@ -110,7 +110,9 @@ export class Line {
   async #listen(onEvent: (event: wire.Event) => void): Promise<void> {
     for await (const message of messages<Incoming>(this.#socket)) {
       if (message.method === "event") onEvent(message.params as wire.Event);
-      if (typeof message.id === "number") {
+      // The daemon could not read some request, whose caller must not wait for ever.
+      if (message.id === null) break;
+      if (message.id !== undefined) {
         this.#pending.get(message.id)?.(message);
         this.#pending.delete(message.id);
       }

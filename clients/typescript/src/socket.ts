@@ -85,9 +85,10 @@ export function parse<Message>(json: string): Message | undefined {
   }
 }
 
-/** A message as its line. */
+/** A message as its line. Half a surrogate pair becomes U+FFFD, as anywhere else in Node. */
 export function encode(message: unknown): string {
-  return `${JSON.stringify(message)}\n`;
+  const mend = (sequence: string) => (sequence.startsWith("\\ud") ? "\ufffd" : sequence);
+  return `${JSON.stringify(message).replace(/\\(?:\\|ud...)/g, mend)}\n`;
 }
 
 /**

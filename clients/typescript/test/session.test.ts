@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { writeFile } from "node:fs/promises";
 import type { Resync } from "../src/index.js";
 import { exitOf, Transcript } from "./harness/transcript.js";
-import { isolatedTest, signal, test } from "./harness/world.js";
+import { isAlive, isolatedTest, signal, test, until } from "./harness/world.js";
 
 const GREETER = ["-c", 'echo hello; while read line; do echo "got $line"; done'];
 
@@ -19,6 +19,16 @@ test("a session is typed into, resized and waited for", async (world) => {
   const { exitCode, report } = await exitOf(session);
   assert.equal(output.text, `é ${world.folder}\r\n20 90\r\n\r\n30 100\r\n`);
   assert.deepEqual([exitCode, report.cleanup.verdict], [7, "clean"]);
+});
+
+test("a session gets this process's mask, and any string as an argument", async (world) => {
+  const client = await world.connect();
+  const former = process.umask(0o027);
+  world.defer(() => process.umask(former));
+  const session = await client.start("sh", ["-c", 'umask; printf %s "$0"', "\ud83d \\ud83d 😀"]);
+  const output = Transcript.ofSession(session);
+  await exitOf(session);
+  assert.equal(output.text, "0027\r\n\ufffd \\ud83d 😀");
 });
 
 test("output waits for the first listener, even past the session's end", async (world) => {
@@ -61,12 +71,16 @@ test("an offset resumes inside a character or a sequence", async (world) => {
   const client = await world.connect();
   for (const [head, tail, whole] of [
     ["\\347\\225", "\\214", "界"],
+    ["\\033]0;title\\033", "\\134", "\x1b]0;title\x1b\\"],
     ["\\033[3", "1m", "\x1b[31m"],
   ]) {
     const script = `stty -echo; printf 'a${head}'; read line; printf '${tail}'`;
     const first = await client.start("sh", ["-c", script]);
     await Transcript.ofSession(first).find(/a/);
     first.detach();
+    const byWayOfSnapshot = await client.attach(first.id);
+    await new Promise((resolve) => byWayOfSnapshot.onData(resolve));
+    assert.deepEqual([first.offset, byWayOfSnapshot.offset], [1, 1]);
     const second = await client.attach(first.id, { from: first.offset });
     const output = Transcript.ofSession(second);
     second.write("\r");
@@ -82,10 +96,11 @@ isolatedTest("a paused reader resumes at the right byte through a new daemon", a
   const session = await client.start("sh", ["-c", script]);
   const output = Transcript.ofSession(session);
   await output.find(/go\r\n/);
+  const [entry] = await world.liveRuns();
   session.pause();
   session.write("\r");
   // The host gives up on a reader that takes nothing, which breaks the stream.
-  await client.call("wait", { run: session.id });
+  await until("the host has left", () => !isAlive(entry?.pids.front));
   const before = await client.call("hello", {});
   signal(before.pid, "SIGKILL");
   assert.equal(output.text, "go\r\n");
