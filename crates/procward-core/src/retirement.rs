@@ -14,7 +14,7 @@ pub struct Occupancy {
     pub clients: usize,
     /// Connections that have not authenticated, with all that were waiting to be accepted.
     pub strangers: usize,
-    /// Requests being served, such as creates and attaches, and sweeps.
+    /// Requests being served, such as creates and attaches.
     pub in_flight: usize,
     /// Sessions with a live guard that no newer daemon watches.
     pub sessions: usize,

@@ -44,17 +44,15 @@ impl Dialer {
                     let newer =
                         self.build_newer_than(incumbent.identity.build).filter(|_| may_upgrade);
                     match (Line::open(&self.endpoint, &incumbent, false, deadline)?, newer) {
-                        (Some(line), None) => return Ok(line),
+                        (Ok(line), None) => return Ok(line),
                         // The lock keeps the old daemon's clients from launching their build again.
-                        (Some(mut line), Some(build)) => {
+                        (Ok(mut line), Some(build)) => {
                             may_upgrade = false;
                             self.hold(&mut launch_lock, deadline)?;
                             let _ = line.call(&HandOver { build }, Some(deadline));
                             continue;
                         }
-                        (None, _) => {
-                            format!("PID {} does not answer", incumbent.identity.process.pid)
-                        }
+                        (Err(cause), _) => cause,
                     }
                 }
                 Incumbent::None if launch_lock.is_none() => {

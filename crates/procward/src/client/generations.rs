@@ -60,8 +60,8 @@ fn reach(
             Incumbent::Unknown(cause) => cause,
             Incumbent::Alive(incumbent) => {
                 match Line::open(endpoint, &incumbent, observe, deadline)? {
-                    None => format!("PID {} does not answer", incumbent.identity.process.pid),
-                    line => return Ok(line),
+                    Ok(line) => return Ok(Some(line)),
+                    Err(cause) => cause,
                 }
             }
         };

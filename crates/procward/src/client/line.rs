@@ -6,13 +6,15 @@ use std::os::unix::net::UnixStream;
 
 use procward_core::Moment;
 use procward_core::wire::ErrorKind;
+use procward_sys::machine::now;
 use procward_sys::socket::{self, Peer};
+use serde::Deserialize;
 
 use crate::channel::Channel;
 use crate::error::Result;
 use crate::protocol::endpoint::{Endpoint, Registration};
 use crate::protocol::rpc::{self, Incoming};
-use crate::protocol::{Cancel, Event, Hello, LONGEST_LINE, Method, Welcome};
+use crate::protocol::{Cancel, Event, Hello, LONGEST_LINE, Method, Reconnect, Welcome};
 use crate::session::Patience;
 
 /// What became of a request.
@@ -47,23 +49,24 @@ struct Wire {
 }
 
 impl Line {
-    /// Connects to the daemon that `expected` describes. `None` means that it did not take the
-    /// connection, which proves nothing. Nothing of an attempt outlives this call.
+    /// Connects to the daemon that `expected` describes. The inner `Err` says why that may be worth
+    /// another try. Nothing of an attempt outlives this call.
     pub fn open(
         endpoint: &Endpoint,
         expected: &Registration,
         observe: bool,
         deadline: Moment,
-    ) -> Result<Option<Self>> {
-        let (Ok(token), Ok(socket)) = (endpoint.token(), socket::connect(&endpoint.socket()))
-        else {
-            return Ok(None);
+    ) -> Result<Result<Self, String>> {
+        let missed = |how: &str| Ok(Err(format!("PID {} {how}", expected.identity.process.pid)));
+        let Ok(token) = endpoint.token() else { return missed("has no readable token file") };
+        let Ok(socket) = socket::connect(&endpoint.socket()) else {
+            return missed("takes no connection");
         };
         // The token goes to nobody but the process that the identity names.
         if !Peer::of(&socket).is_ok_and(|peer| {
             peer.is_same_user() && peer.pid == Some(expected.identity.process.pid)
         }) {
-            return Ok(None);
+            return missed("is not the process that listens there");
         }
         let mut wire = Wire {
             channel: Channel::new(socket),
@@ -73,13 +76,15 @@ impl Line {
         };
         match wire.call(&Hello { token, observe }, Some(deadline)) {
             Ok(Answer::Served(welcome)) if welcome.identity == expected.identity => {
-                Ok(Some(Self { wire, welcome }))
+                Ok(Ok(Self { wire, welcome }))
             }
             Ok(Answer::Served(_)) => {
                 Err(endpoint.unknown("its answer and its identity file disagree"))
             }
-            Ok(Answer::NotServed | Answer::Lost) => Ok(None),
-            Err(error) if error.kind == ErrorKind::Unauthorized => Ok(None),
+            Ok(Answer::NotServed | Answer::Lost) => missed("does not answer"),
+            Err(error) if error.kind == ErrorKind::Unauthorized => {
+                missed("refuses the token in its file")
+            }
             Err(error) => Err(error),
         }
     }
@@ -146,7 +151,10 @@ impl Wire {
         params: &M,
         deadline: Option<Moment>,
     ) -> Result<Answer<M::Reply>> {
-        self.exchange(params, |channel| Ok(channel.wait(deadline, Channel::receive)))
+        self.exchange(params, |channel| {
+            let is_in_time = deadline.is_none_or(|deadline| now() < deadline);
+            Ok(is_in_time.then(|| channel.wait(deadline, Channel::receive)).flatten())
+        })
     }
 
     fn exchange<M: Method>(
@@ -154,7 +162,10 @@ impl Wire {
         params: &M,
         next: impl Fn(&mut Channel) -> Result<Option<Incoming>>,
     ) -> Result<Answer<M::Reply>> {
-        while let Some(incoming) = self.channel.receive() {
+        // Before the handshake, the peer has nothing to tell and no claim on our time.
+        while self.last_id > 0
+            && let Some(incoming) = self.channel.receive()
+        {
             self.note(incoming);
         }
         if self.is_over() {
@@ -170,7 +181,13 @@ impl Wire {
         while let Some(incoming) = next(&mut self.channel)? {
             if incoming.method.is_some() || !(incoming.id == self.last_id || incoming.id.is_null())
             {
+                let is_turned_away = incoming.method.as_deref() == Some("reconnect")
+                    && Reconnect::deserialize(&incoming.params)
+                        .is_ok_and(|it| !it.serving.contains(&self.last_id.into()));
                 self.note(incoming);
+                if is_turned_away {
+                    return Ok(Answer::NotServed);
+                }
                 continue;
             }
             return match incoming.result() {

@@ -11,13 +11,15 @@ use procward_core::wire::{Error, ErrorKind};
 use procward_sys::machine::now;
 use procward_sys::poll::{Interest, Poll};
 use procward_sys::socket::Peer;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::workers::Ticket;
 use crate::channel::Channel;
-use crate::protocol::{LONGEST_LINE, Pace, rpc};
+use crate::protocol::{LONGEST_LINE, Operation, Pace, Reconnect, rpc};
 
 const LONGEST_HELLO: usize = 4096;
+/// A client that never stops writing lets the others speak after this many lines.
+const LINES_PER_TURN: usize = 64;
 /// No more requests are read while this many are in flight, or this much is unsent.
 const MOST_IN_FLIGHT: usize = 256;
 const BUSY_BACKLOG: usize = 256 << 10;
@@ -42,8 +44,9 @@ pub struct Connection {
     pub is_subscribed: bool,
     opened_at: Moment,
     stalled_since: Option<Moment>,
+    lines_left: usize,
     /// Dropping a ticket cancels its request.
-    in_flight: Vec<(Option<Value>, Pace, Ticket)>,
+    in_flight: Vec<(Option<Value>, Operation, Ticket)>,
 }
 
 impl Connection {
@@ -65,6 +68,7 @@ impl Connection {
             is_subscribed: false,
             opened_at,
             stalled_since: None,
+            lines_left: LINES_PER_TURN,
             in_flight: Vec::new(),
         })
     }
@@ -78,7 +82,7 @@ impl Connection {
         self.standing != Standing::Dismissed
             && self.channel.backlog() < BUSY_BACKLOG
             && self.in_flight.len() < MOST_IN_FLIGHT
-            && self.in_flight.iter().all(|(_, pace, _)| *pace == Pace::Aside)
+            && self.in_flight.iter().all(|(_, operation, _)| operation.pace == Pace::Aside)
     }
 
     /// A client that has only finished writing still gets its answers.
@@ -92,10 +96,19 @@ impl Connection {
         poll.add(hung_up, self.channel.as_fd(), Interest::Closed);
     }
 
+    pub fn begin_turn(&mut self) {
+        self.lines_left = LINES_PER_TURN;
+    }
+
+    /// Whether it may have lines that are read already, of which `poll` knows nothing.
+    pub fn wants_turn(&self) -> bool {
+        self.lines_left == 0
+    }
+
     /// The next request that may be served now. What is no request is answered here.
     pub fn next_request(&mut self) -> Option<rpc::Request> {
         self.send(&[]);
-        while self.takes_requests() {
+        while self.takes_requests() && !self.wants_turn() {
             let Some(line) = self.channel.receive_line() else {
                 if self.channel.is_overlong() {
                     let limit = if self.standing == Standing::Client {
@@ -109,6 +122,7 @@ impl Connection {
                 }
                 return None;
             };
+            self.lines_left -= 1;
             match rpc::Request::parse(&line) {
                 Ok(request) => return Some(request),
                 Err(_) if line.trim_ascii().is_empty() && self.standing == Standing::Client => {}
@@ -144,8 +158,8 @@ impl Connection {
         self.standing = Standing::Dismissed;
     }
 
-    pub fn begin(&mut self, id: Option<Value>, pace: Pace, ticket: Ticket) {
-        self.in_flight.push((id, pace, ticket));
+    pub fn begin(&mut self, id: Option<Value>, operation: Operation, ticket: Ticket) {
+        self.in_flight.push((id, operation, ticket));
     }
 
     pub fn finish(&mut self, number: u64, response: &[u8]) {
@@ -161,11 +175,12 @@ impl Connection {
     /// Tells a client that the daemon is leaving, and sends its waits to the next daemon.
     pub fn dismiss(&mut self) {
         if self.standing == Standing::Client {
-            self.send(&rpc::notification("reconnect", &json!({})));
+            let serving = self.in_flight.iter().filter_map(|(id, ..)| id.clone()).collect();
+            self.send(&rpc::notification("reconnect", &Reconnect { serving }));
         }
         self.in_flight
             .iter_mut()
-            .filter(|(_, pace, _)| *pace == Pace::Aside)
+            .filter(|(_, operation, _)| operation.can_move())
             .for_each(|(_, _, ticket)| ticket.cancel());
     }
 

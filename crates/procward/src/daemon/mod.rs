@@ -34,7 +34,7 @@ use workers::{Done, Workers};
 const MOST_STRANGERS: usize = 128;
 /// How long a closed daemon waits for clients to take its last replies.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
-/// How long it waits for requests that cannot be cancelled, such as a teardown.
+/// How long it waits, after TERM, for requests that cannot move, such as a capture.
 const WORK_PATIENCE: Duration = Duration::from_secs(60);
 
 /// How to run a daemon.
@@ -54,8 +54,10 @@ pub struct Daemon {
     next_connection: u64,
     sessions: Sessions,
     workers: Workers,
-    /// When admission closed, and when the last request was done after that.
-    closed_at: Option<Moment>,
+    has_dismissed: bool,
+    /// When it was told to exit. A daemon that only handed over takes all the time it needs.
+    terminated_at: Option<Moment>,
+    /// When the last request was done after admission closed.
     drained_at: Option<Moment>,
 }
 
@@ -89,7 +91,8 @@ impl Daemon {
             next_connection: 0,
             sessions,
             workers,
-            closed_at: None,
+            has_dismissed: false,
+            terminated_at: None,
             drained_at: None,
         })
     }
@@ -99,7 +102,7 @@ impl Daemon {
     }
 
     pub fn serve(mut self) {
-        self.workers.sweep();
+        self.workers.sweep(self.station.machine().clone());
         while !self.review() {
             for wake in self.wait() {
                 self.attend(wake);
@@ -120,10 +123,13 @@ impl Daemon {
         let parting = self
             .drained_at
             .map(|at| at + FLUSH_PATIENCE)
-            .or(self.closed_at.map(|at| at + WORK_PATIENCE));
-        let own =
-            [self.admission.deadline(), self.station.deadline(), parting].into_iter().flatten();
-        poll.wait(own.chain(self.connections.values().filter_map(Connection::deadline)).min())
+            .or(self.terminated_at.map(|at| at + WORK_PATIENCE));
+        let waiting = self.connections.iter().filter(|(_, connection)| connection.wants_turn());
+        let turns: Vec<Wake> = waiting.map(|(key, _)| Wake::Connection(*key)).collect();
+        let at_once = (!turns.is_empty()).then(now);
+        let own = [self.admission.deadline(), self.station.deadline(), parting, at_once];
+        let theirs = self.connections.values().filter_map(Connection::deadline);
+        [poll.wait(own.into_iter().flatten().chain(theirs).min()), turns].concat()
     }
 
     fn attend(&mut self, wake: Wake) {
@@ -148,7 +154,10 @@ impl Daemon {
     fn take_signals(&mut self) {
         while let Some(received) = self.inbox.receive() {
             match received.signal {
-                Signal::Term | Signal::Int => self.admission = Admission::Closed,
+                Signal::Term | Signal::Int => {
+                    self.admission = Admission::Closed;
+                    self.terminated_at.get_or_insert_with(now);
+                }
                 Signal::Chld => self.workers.reap(),
                 FolderWatch::SIGNAL => {
                     self.station.look_around();
@@ -215,6 +224,8 @@ impl Daemon {
     fn settled_occupancy(&mut self) -> Occupancy {
         self.accept();
         self.sessions.scan();
+        // A newer generation that was killed has changed no file.
+        self.station.look_around();
         self.occupancy()
     }
 
@@ -235,13 +246,13 @@ impl Daemon {
     }
 
     fn part(&mut self) -> bool {
-        if self.closed_at.is_none() {
+        if !std::mem::replace(&mut self.has_dismissed, true) {
             self.station.close();
             self.workers.stop_watching();
             self.connections.values_mut().for_each(Connection::dismiss);
         }
-        let closed_at = *self.closed_at.get_or_insert_with(now);
-        if !self.workers.is_idle() && now() < closed_at + WORK_PATIENCE {
+        let is_patient = self.terminated_at.is_none_or(|at| now() < at + WORK_PATIENCE);
+        if !self.workers.is_idle() && is_patient {
             return false;
         }
         let drained_at = *self.drained_at.get_or_insert_with(now);

@@ -5,7 +5,7 @@ use procward_core::wire::ErrorKind;
 use serde_json::Value;
 
 use super::Daemon;
-use super::connection::Standing;
+use super::connection::{Connection, Standing};
 use crate::error::Result;
 use crate::protocol::rpc::{self, Request};
 use crate::protocol::{
@@ -16,6 +16,7 @@ const MOST_CLIENTS: usize = 1024;
 
 impl Daemon {
     pub(super) fn serve_connection(&mut self, key: u64) {
+        self.connections.get_mut(&key).into_iter().for_each(Connection::begin_turn);
         while let Some(request) =
             self.connections.get_mut(&key).and_then(|connection| connection.next_request())
         {
@@ -56,10 +57,10 @@ impl Daemon {
             Attach::NAME => self.attach(key, id, params).map_or_else(refuse, |()| Vec::new()),
             name => match protocol::operation(name) {
                 None => rpc::unknown_method(&request),
-                Some((operation, pace)) => {
+                Some(operation) => {
                     match self.workers.perform(key, connection.pid, &request, operation, params) {
                         Ok(ticket) => {
-                            connection.begin(request.id, pace, ticket);
+                            connection.begin(request.id, operation, ticket);
                             Vec::new()
                         }
                         Err(error) => refuse(error),

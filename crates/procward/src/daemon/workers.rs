@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, mpsc};
 
 use procward_core::process::Pid;
-use procward_core::wire::{ErrorKind, Report, RunId, Start, Started};
+use procward_core::wire::{Error, ErrorKind, Machine, Report, RunId, Start, Started};
 use procward_sys::{descriptors, this_process};
 use serde::Deserialize;
 use serde_json::Value;
@@ -15,6 +15,7 @@ use serde_json::Value;
 use super::requests::leaving;
 use crate::error::{Context as _, Result};
 use crate::ops::{self, Context};
+use crate::protocol::endpoint::Endpoint;
 use crate::protocol::{Attach, Attached, Method, Operation, rpc};
 use crate::record::{Service, Store};
 use crate::session::{Handover, Patience};
@@ -60,6 +61,12 @@ impl Shared {
             children: &self.children,
             descriptor_limit: self.descriptor_limit,
         }
+    }
+
+    /// What was cancelled because the daemon is leaving is the next daemon's to serve.
+    fn send_on(&self, error: Error) -> Error {
+        let is_leaving = self.is_leaving.load(Ordering::SeqCst);
+        if is_leaving && error.kind == ErrorKind::Cancelled { leaving() } else { error }
     }
 
     fn report(&self, done: Done) {
@@ -129,12 +136,8 @@ impl Workers {
         let (ticket, id, is_start) =
             (self.tickets, request.id.clone(), request.method == Start::NAME);
         self.spawn(move |shared| {
-            let result =
-                operation(params, &shared.context(client, cancel.as_fd())).map_err(|error| {
-                    let is_sent_on = error.kind == ErrorKind::Cancelled
-                        && shared.is_leaving.load(Ordering::SeqCst);
-                    if is_sent_on { leaving() } else { error }
-                });
+            let result = (operation.perform)(params, &shared.context(client, cancel.as_fd()))
+                .map_err(|error| if operation.can_move() { shared.send_on(error) } else { error });
             let started = result
                 .as_ref()
                 .ok()
@@ -170,7 +173,8 @@ impl Workers {
             };
             let context = shared.context(pid, shared.bell.as_fd());
             let result =
-                ops::attach(context.store, &params.target, handover, &socket, context.patience);
+                ops::attach(context.store, &params.target, handover, &socket, context.patience)
+                    .map_err(|error| shared.send_on(error));
             if result.is_err() {
                 let _ = descriptors::send(&socket, &rpc::response(id.as_ref(), &result));
             }
@@ -179,9 +183,10 @@ impl Workers {
         self.requests += usize::from(spawned.is_ok());
     }
 
-    pub fn sweep(&mut self) {
+    pub fn sweep(&mut self, machine: Machine) {
         // What a failed sweep leaves, the next one finds.
-        let _ = self.spawn(|shared| {
+        let _ = self.spawn(move |shared| {
+            Endpoint::all(&shared.store).iter().for_each(|it| it.clear_if_dead(&machine));
             let _ = ops::sweep(&shared.store);
             Done::Sweep
         });

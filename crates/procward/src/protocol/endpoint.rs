@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Build, DaemonIdentity};
 use crate::error::{Context, Result};
-use crate::record::{self, Store, presence, write_atomically};
+use crate::record::{self, Lock, Store, presence, write_atomically};
 
 const FOLDER: &str = "daemon";
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -121,7 +121,7 @@ impl Endpoint {
     /// Takes the endpoint if it is free, a dead daemon's or our own.
     pub fn publish(&self, me: &Registration, token: &str) -> Result<(UnixListener, Files)> {
         self.store.runtime_folder(FOLDER)?;
-        let _exclusive = self.store.lock(&format!("endpoint-v{}", self.protocol), LOCK_PATIENCE)?;
+        let _exclusive = self.lock()?;
         match self.incumbent(&me.machine) {
             Incumbent::None => {}
             Incumbent::Alive(other) if other.identity == me.identity => {}
@@ -155,6 +155,21 @@ impl Endpoint {
             Published::listen(&self.socket()).context_at("listen at", &self.socket())?;
         files.0.insert(0, socket);
         Ok(listener)
+    }
+
+    fn lock(&self) -> Result<Lock> {
+        self.store.lock(&format!("endpoint-v{}", self.protocol), LOCK_PATIENCE)
+    }
+
+    /// Removes what a killed daemon left, which may never get a successor of its own protocol.
+    pub fn clear_if_dead(&self, here: &Machine) {
+        let is_dead = || matches!(self.incumbent(here), Incumbent::None);
+        if is_dead()
+            && let Ok(_exclusive) = self.lock()
+            && is_dead()
+        {
+            self.clear();
+        }
     }
 
     /// Removes the files, whoever's they are.

@@ -22,7 +22,20 @@ pub enum Pace {
     Aside,
 }
 
-pub type Operation = fn(Value, &Context<'_>) -> Result<Value>;
+/// A method that a worker serves.
+#[derive(Clone, Copy)]
+pub struct Operation {
+    pub perform: fn(Value, &Context<'_>) -> Result<Value>,
+    pub pace: Pace,
+    is_repeatable: bool,
+}
+
+impl Operation {
+    /// Whether a daemon that leaves may break it off, for the next one to begin again.
+    pub fn can_move(&self) -> bool {
+        self.is_repeatable && self.pace == Pace::Aside
+    }
+}
 
 const REPEATABLE: bool = true;
 const ONCE: bool = false;
@@ -46,9 +59,13 @@ macro_rules! methods {
         pub(crate) const NAMES: &[&str] = &[$($own,)* $($name),*];
 
         /// The operation behind a method, unless the daemon serves that by itself.
-        pub fn operation(name: &str) -> Option<(Operation, Pace)> {
+        pub fn operation(name: &str) -> Option<Operation> {
             match name {
-                $($name => Some((|params, context| perform::<$params>(params, context, $body), Pace::$pace)),)*
+                $($name => Some(Operation {
+                    perform: |params, context| perform::<$params>(params, context, $body),
+                    pace: Pace::$pace,
+                    is_repeatable: $repeat,
+                }),)*
                 _ => None,
             }
         }
@@ -114,7 +131,7 @@ pub fn schema() -> Value {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": format!("procward protocol {VERSION}"),
         "methods": method_schemas(&mut generator),
-        "notifications": {"event": generator.subschema_for::<Event>(), "reconnect": {"type": "object"}},
+        "notifications": {"event": generator.subschema_for::<Event>(), "reconnect": generator.subschema_for::<Reconnect>()},
         "error": generator.subschema_for::<wire::Error>(),
         "control": {
             "opening": generator.subschema_for::<wire::Opening>(),

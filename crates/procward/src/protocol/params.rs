@@ -44,6 +44,13 @@ messages! {
         pub build: super::Build,
     }
 
+    /// The parameters of the notification `reconnect`: the daemon is leaving.
+    pub struct Reconnect {
+        /// The ids of the requests that it will still answer. Any other that has no answer yet
+        /// has had no effect, and will have none.
+        pub serving: Vec<serde_json::Value>,
+    }
+
     /// Asks for `event` notifications about all sessions on this connection.
     pub struct Subscribe {}
 
