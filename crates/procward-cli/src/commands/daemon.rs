@@ -1,13 +1,14 @@
 //! `daemon` and `api`.
 
-use std::io::{self, Read};
-use std::net::Shutdown;
+mod relay;
+
+use std::io;
 
 use clap::{Args, Subcommand};
 use procward::fronts::{self, DaemonOptions};
 use procward::protocol::{self, Retired};
 use procward::wire::Millis;
-use procward::{ErrorKind, Result, Store, client};
+use procward::{Result, Store, client};
 use procward_sys::this_process;
 use serde_json::json;
 
@@ -125,18 +126,5 @@ pub fn api(store: &Store, args: ApiArgs) -> Result<u8> {
         return print::bytes(format!("{:#}\n", protocol::schema()).as_bytes())
             .map(|()| status::DONE);
     }
-    let failed = |cause| ErrorKind::Failed.because(format!("cannot relay to the daemon: {cause}"));
-    let mut replies = connect(store)?.into_socket();
-    let mut requests = replies.try_clone().map_err(failed)?;
-    let relay = std::thread::Builder::new().spawn(move || {
-        // The newline ends a last request that has none. The daemon answers all and then closes.
-        let _ = io::copy(&mut io::stdin().chain(&b"\n"[..]), &mut requests);
-        let _ = requests.shutdown(Shutdown::Write);
-    });
-    relay.map_err(failed)?;
-    let mut buffer = vec![0; 64 << 10];
-    while let Ok(count @ 1..) = replies.read(&mut buffer) {
-        print::bytes(&buffer[..count])?;
-    }
-    Ok(status::DONE)
+    relay::relay(connect(store)?.into_socket()).map(|()| status::DONE)
 }

@@ -1,0 +1,99 @@
+//! Joining standard input and output to a connection. Bytes pass unchanged; they are looked at
+//! only to tell a conversation that is complete from one that was cut off.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicIsize};
+
+use procward::protocol::{Attach, LONGEST_LINE, Method};
+use procward::{ErrorKind, Result};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::print;
+
+#[derive(Default)]
+struct Conversation {
+    unanswered: AtomicIsize,
+    /// The input has ended, or the daemon has said that it is leaving.
+    may_end: AtomicBool,
+    /// Frames follow, which have an ending of their own.
+    is_stream: AtomicBool,
+}
+
+#[derive(Default, Deserialize)]
+struct Envelope {
+    id: Option<IgnoredAny>,
+    method: Option<String>,
+}
+
+impl Envelope {
+    fn of(line: &[u8]) -> Self {
+        let is_object = line.trim_ascii_start().starts_with(b"{");
+        serde_json::from_slice(line).ok().filter(|_| is_object).unwrap_or_default()
+    }
+}
+
+pub fn relay(socket: UnixStream) -> Result<()> {
+    let failed = |cause| ErrorKind::Failed.because(format!("cannot relay to the daemon: {cause}"));
+    let conversation = Arc::new(Conversation::default());
+    let (requests, shared) = (socket.try_clone().map_err(failed)?, Arc::clone(&conversation));
+    let sender = std::thread::Builder::new().spawn(move || {
+        // After this the daemon answers what it has, and closes.
+        let _ = shared.pass_requests(&requests);
+        let _ = requests.shutdown(Shutdown::Write);
+    });
+    sender.map_err(failed)?;
+    conversation.pass_replies(BufReader::with_capacity(64 << 10, socket))?;
+    if conversation.is_complete() {
+        return Ok(());
+    }
+    Err(ErrorKind::Unknown.because(
+        "the daemon closed the connection; a request without an answer may or may not have been served",
+    ))
+}
+
+impl Conversation {
+    fn pass_requests(&self, mut socket: &UnixStream) -> io::Result<()> {
+        let mut input = io::stdin().lock();
+        while !self.is_stream.load(SeqCst) {
+            let mut line = Vec::new();
+            let length = (&mut input).take(LONGEST_LINE as u64).read_until(b'\n', &mut line)?;
+            let Envelope { id, method } = Envelope::of(&line);
+            self.unanswered.fetch_add(id.is_some().into(), SeqCst);
+            self.is_stream.store(method.as_deref() == Some(Attach::NAME), SeqCst);
+            let is_last = length < LONGEST_LINE && !line.ends_with(b"\n");
+            if is_last {
+                self.may_end.store(true, SeqCst);
+                line.push(b'\n');
+                return socket.write_all(&line);
+            }
+            socket.write_all(&line)?;
+        }
+        io::copy(&mut input, &mut socket).map(drop)
+    }
+
+    fn pass_replies(&self, mut socket: impl BufRead) -> Result<()> {
+        let mut line = Vec::new();
+        while !self.is_stream.load(SeqCst) && matches!(socket.read_until(b'\n', &mut line), Ok(1..))
+        {
+            let Envelope { id, method } = Envelope::of(&line);
+            self.unanswered.fetch_sub(id.is_some().into(), SeqCst);
+            self.may_end.fetch_or(method.as_deref() == Some("reconnect"), SeqCst);
+            print::bytes(&std::mem::take(&mut line))?;
+        }
+        while let Ok(bytes @ [_, ..]) = socket.fill_buf() {
+            let count = print::bytes(bytes).map(|()| bytes.len())?;
+            socket.consume(count);
+        }
+        Ok(())
+    }
+
+    fn is_complete(&self) -> bool {
+        self.is_stream.load(SeqCst)
+            || (self.may_end.load(SeqCst) && self.unanswered.load(SeqCst) <= 0)
+    }
+}
