@@ -1,3 +1,13 @@
 //! The daemon, its protocol and SSH, against real processes.
 
+mod bad_input;
+mod events;
+mod generations;
+mod identity;
+mod methods;
+mod retirement;
 mod schema;
+mod ssh;
+mod stress;
+mod support;
+mod watching;

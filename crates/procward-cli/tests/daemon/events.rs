@@ -1,0 +1,104 @@
+//! Events, and stream connections.
+
+use procward_testkit::{Value, json, sandbox};
+
+use crate::support::*;
+
+#[test]
+fn a_subscriber_hears_a_sessions_whole_life() {
+    sandbox!(|world| {
+        let mut client = Connection::launch(world);
+        client.call("subscribe", json!({}));
+        let script = r"read x; printf '\033]2;build\007'; read x; printf '\033]7;file:///usr\007'; read x; printf '\a'; read x; exit 4";
+        let id = client.start(world, "web", script)["id"].take();
+        assert_eq!(client.notification("event"), json!({"id": id, "event": "started"}));
+        for expected in [
+            json!({"id": id, "event": "title", "title": "build"}),
+            json!({"id": id, "event": "folder", "folder": "/usr"}),
+            json!({"id": id, "event": "bell"}),
+            json!({"id": id, "event": "root-exited", "exit": {"code": 4, "signal": null}}),
+        ] {
+            client.call("send", json!({"run": id, "enter": true}));
+            assert_eq!(client.notification("event"), expected);
+        }
+        let last = client.notification("event");
+        assert_eq!(last["event"], "run-empty");
+        assert_eq!(last["report"]["cleanup"]["verdict"], "clean");
+    });
+}
+
+#[test]
+fn the_briefest_session_has_each_event_once() {
+    sandbox!(|world| {
+        let mut client = Connection::launch(world);
+        client.call("subscribe", json!({}));
+        for _ in 0..30 {
+            let id = client.call("start", json!({"command": ["true"]}))["id"].take();
+            for expected in ["started", "root-exited", "run-empty"] {
+                let event = client.notification("event");
+                assert_eq!((&event["id"], &event["event"]), (&id, &json!(expected)));
+            }
+        }
+        drop(client);
+        assert_nothing_left(world);
+    });
+}
+
+/// The output from `offset` on, and the report that ends it.
+fn read_to_exit(stream: &mut Connection, mut offset: u64) -> (String, Value) {
+    let mut output = Vec::new();
+    loop {
+        match stream.frame() {
+            ('O', payload) => {
+                let (end, bytes) = payload.split_first_chunk().unwrap();
+                offset += bytes.len() as u64;
+                assert_eq!(u64::from_be_bytes(*end), offset);
+                output.extend(bytes);
+            }
+            ('X', report) => {
+                stream.assert_closed();
+                return (
+                    String::from_utf8(output).unwrap(),
+                    serde_json::from_slice(&report).unwrap(),
+                );
+            }
+            (kind, _) => panic!("a frame of kind {kind}"),
+        }
+    }
+}
+
+#[test]
+fn a_stream_outlives_the_daemon_and_ends_with_the_exit_after_the_last_output() {
+    sandbox!(|world| {
+        let mut stream = Connection::launch(world);
+        let daemon = stream.daemon();
+        stream.start(world, "web", "read x; seq 20000; exit 5");
+        stream.call("attach", json!({"run": "web", "from": 0}));
+        daemon.kill();
+        stream.write(b"I\0\0\0\x01\r");
+        let expected: String =
+            (1..=20000).map(|n| format!("\r\n{n}")).chain(["\r\n".into()]).collect();
+        let (output, report) = read_to_exit(&mut stream, 0);
+        assert!(output == expected, "{} bytes of {}", output.len(), expected.len());
+        assert_eq!(report["exit"]["code"], 5);
+
+        let mut late = Connection::launch(world);
+        late.call("attach", json!({"run": "web", "from": 1000}));
+        assert!(read_to_exit(&mut late, 1000) == (expected[1000..].into(), report));
+    });
+}
+
+#[test]
+fn a_stream_without_an_offset_begins_with_a_snapshot() {
+    sandbox!(|world| {
+        let mut stream = Connection::launch(world);
+        stream.start(world, "web", "echo before; read x; stty size");
+        stream.call("wait", json!({"run": "web", "until": {"text": "before\n"}}));
+        stream.call("attach", json!({"run": "web"}));
+        let (kind, payload) = stream.frame();
+        assert_eq!((kind, &payload[..8]), ('S', &8u64.to_be_bytes()[..]));
+        assert!(String::from_utf8_lossy(&payload).contains("before"));
+        stream.write(b"W\0\0\0\x04\0\x50\0\x18I\0\0\0\x01\r");
+        assert_eq!(read_to_exit(&mut stream, 8).0, "\r\n24 80\r\n");
+    });
+}
