@@ -48,15 +48,7 @@ pub fn daemon(store: &Store, verb: DaemonVerb) -> Result<u8> {
     match verb {
         DaemonVerb::Status(format) => show_status(store, format)?,
         DaemonVerb::Retire(format) => return retire(store, format),
-        DaemonVerb::Restart(format) => {
-            let identity = client::restart(store, this_process::own_executable())?;
-            match format.json {
-                true => print::json(&identity)?,
-                false => {
-                    print::line(format_args!("the daemon is now PID {}", identity.process.pid))?
-                }
-            }
-        }
+        DaemonVerb::Restart(format) => restart(store, format)?,
         DaemonVerb::Launch => {
             let client = connect(store)?;
             let (socket, token_file) = client.paths();
@@ -96,6 +88,15 @@ fn show_status(store: &Store, format: Format) -> Result<()> {
         ]
     });
     print::table(["PROTOCOL", "PID", "STATE", "SESSIONS", "CLIENTS", "SOCKET"], rows)
+}
+
+fn restart(store: &Store, format: Format) -> Result<()> {
+    let welcome = client::restart(store, this_process::own_executable())?;
+    match welcome.sessions + welcome.clients {
+        _ if format.json => print::json(&welcome.identity),
+        0 => print::line("a new daemon answered; it stays only while it has sessions or clients"),
+        _ => print::line(format_args!("the daemon is now PID {}", welcome.identity.process.pid)),
+    }
 }
 
 fn retire(store: &Store, format: Format) -> Result<u8> {

@@ -13,7 +13,7 @@ use super::connect::CONNECT_LIMIT;
 use super::line::{Answer, Line};
 use crate::error::Result;
 use crate::protocol::endpoint::{Endpoint, Incumbent, Registration};
-use crate::protocol::{self, DaemonIdentity, Generation, Retired, ShutdownIfIdle};
+use crate::protocol::{self, Generation, Retired, ShutdownIfIdle, Welcome};
 use crate::record::Store;
 use crate::run;
 use crate::session::Patience;
@@ -93,7 +93,7 @@ pub fn retire(store: &Store) -> Result<Option<Retired>> {
 }
 
 /// Ends the daemon on the user's word, whether or not it answers, and launches another.
-pub fn restart(store: &Store, binary: impl Into<PathBuf>) -> Result<DaemonIdentity> {
+pub fn restart(store: &Store, binary: impl Into<PathBuf>) -> Result<Welcome> {
     let endpoint = Endpoint { store: store.clone(), protocol: protocol::VERSION };
     match endpoint.incumbent(&run::identify()?) {
         Incumbent::Alive(incumbent) => end(&incumbent)?,
@@ -101,7 +101,7 @@ pub fn restart(store: &Store, binary: impl Into<PathBuf>) -> Result<DaemonIdenti
         Incumbent::Unknown(_) => endpoint.clear(),
         Incumbent::None => {}
     }
-    Ok(Client::connect_with(store, binary)?.welcome().identity.clone())
+    Ok(Client::connect_with(store, binary)?.welcome().clone())
 }
 
 fn end(Registration { identity, .. }: &Registration) -> Result<()> {
