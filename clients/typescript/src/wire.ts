@@ -690,6 +690,12 @@ export type Query = {
 /** Why something is unresolved. */
 export type Reason = "discovery-incomplete" | "identity-unavailable" | "token-missing" | "token-foreign" | "environment-unreadable" | "signal-denied" | "still-alive" | "lease-not-removed" | "scratch-not-removed";
 
+/** The parameters of the notification `reconnect`: the daemon is leaving. */
+export type Reconnect = {
+  /** The ids of the requests that it will still answer. Any other that has no answer yet has had no effect, and will have none. */
+  serving: Array<unknown>;
+};
+
 /** Withdraws a claim. */
 export type Release = {
   /** Its key. */
