@@ -9,6 +9,7 @@ mod benchmarks;
 mod programs;
 mod samples;
 mod sandbox;
+mod soak;
 mod table;
 mod usage;
 
@@ -51,10 +52,12 @@ fn run(names: &[&str]) -> Result<ExitCode> {
 }
 
 fn find(name: &str) -> Result<&'static Benchmark> {
-    let found = benchmarks::ALL.iter().find(|benchmark| benchmark.name == name);
+    let found =
+        benchmarks::ALL.iter().chain([&soak::SOAK]).find(|benchmark| benchmark.name == name);
     found.with_context(|| format!("there is no benchmark '{name}'; choose from {}", choices()))
 }
 
 fn choices() -> String {
-    Vec::from_iter(benchmarks::ALL.iter().map(|benchmark| benchmark.name)).join(", ") + ", or all"
+    Vec::from_iter(benchmarks::ALL.iter().map(|benchmark| benchmark.name)).join(", ")
+        + ", all, or soak"
 }

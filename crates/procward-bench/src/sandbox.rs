@@ -15,6 +15,7 @@ use procward_sys::signals::Inbox;
 use procward_sys::{machine, this_process};
 
 use crate::benchmarks::Benchmark;
+use crate::soak;
 
 pub const INIT: &str = "--init";
 pub const BODY: &str = "--body";
@@ -35,6 +36,7 @@ pub fn run(benchmark: &Benchmark, binary: &Path) -> Result<u8> {
     // Cargo's library path would slow every dynamically linked peer.
     command.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
     command.env("PROCWARD_BIN", binary).envs(group.as_ref().map(|group| (CGROUP, &group.0)));
+    command.envs(soak::SETTINGS.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
     for variable in ["PROCWARD_DIR", "XDG_STATE_HOME", "TMPDIR", "HOME"] {
         let path = folder.path().join(variable.to_lowercase());
         procward_sys::files::create_private_folder(&path)?;
@@ -50,8 +52,10 @@ pub fn run(benchmark: &Benchmark, binary: &Path) -> Result<u8> {
 
 pub fn be_init(name: &str) -> Result<ExitCode> {
     ensure!(this_process::pid() == Pid::INIT, "this is not a new PID namespace");
+    let limit =
+        TIME_LIMIT + if name == soak::SOAK.name { soak::duration()? } else { Duration::ZERO };
     let body = Command::new(env::current_exe()?).args([BODY, name]).spawn()?.id();
-    let (inbox, deadline) = (Inbox::of(&[Signal::Chld])?, machine::now() + TIME_LIMIT);
+    let (inbox, deadline) = (Inbox::of(&[Signal::Chld])?, machine::now() + limit);
     loop {
         children::reap(|pid, change| match change {
             Change::Exited(exit) if pid.get() as u32 == body => {
@@ -60,7 +64,7 @@ pub fn be_init(name: &str) -> Result<ExitCode> {
             _ => {}
         });
         let is_in_time = poll::wait_for(&inbox, Interest::Read, Some(deadline));
-        ensure!(is_in_time, "{name} took more than {TIME_LIMIT:?}");
+        ensure!(is_in_time, "{name} took more than {limit:?}");
         while inbox.receive().is_some() {}
     }
 }

@@ -51,6 +51,11 @@ impl Process {
         pidfd_send_signal(&self.pidfd, signal).expect("send a signal");
     }
 
+    /// Sends a signal, and says whether it was still there to get it.
+    pub fn try_signal(&self, signal: Signal) -> bool {
+        pidfd_send_signal(&self.pidfd, signal).is_ok()
+    }
+
     /// Kills it, if it still lives, and waits until it has exited.
     #[track_caller]
     pub fn kill(&self) {
@@ -77,14 +82,18 @@ impl Process {
         wait_until(&format!("{self:?} to execute {name}"), || self.status("Name") == name);
     }
 
-    /// Demands that no signal has reached this process, which blocks them all.
+    /// Whether no signal has reached this process, which blocks them all.
+    pub fn is_untouched(&self) -> bool {
+        let is_empty = |set| u128::from_str_radix(&self.status(set), 16) == Ok(0);
+        self.is_alive()
+            && !self.status("State").starts_with('T')
+            && ["SigPnd", "ShdPnd"].into_iter().all(is_empty)
+    }
+
+    /// Demands that it [is untouched](Self::is_untouched).
     #[track_caller]
     pub fn assert_untouched(&self) {
-        assert!(self.is_alive(), "the bystander {} was killed", self.pid);
-        assert!(!self.status("State").starts_with('T'), "the bystander {self:?} was stopped");
-        for set in ["SigPnd", "ShdPnd"].map(|field| self.status(field)) {
-            assert_eq!(u128::from_str_radix(&set, 16), Ok(0), "the bystander {self:?} got signals");
-        }
+        assert!(self.is_untouched(), "the bystander {self:?} was signalled");
     }
 
     /// Its parent.
