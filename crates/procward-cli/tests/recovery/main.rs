@@ -1,6 +1,7 @@
 //! Seeing, ending and recovering runs from outside, against real processes.
 
 mod adopt;
+mod debris;
 mod evidence;
 mod inspect;
 mod names;

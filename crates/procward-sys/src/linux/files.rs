@@ -85,3 +85,8 @@ pub fn relink(path: &Path, target: &Path) -> io::Result<()> {
 pub fn read_exact_at(file: &File, buffer: &mut [u8], position: u64) -> io::Result<()> {
     std::os::unix::fs::FileExt::read_exact_at(file, buffer, position)
 }
+
+/// Whether an open file has lost its last name.
+pub fn is_deleted(file: &fs::File) -> io::Result<bool> {
+    Ok(file.metadata()?.nlink() == 0)
+}

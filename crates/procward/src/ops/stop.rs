@@ -74,7 +74,7 @@ pub fn stop(store: &Store, selection: &Selection) -> Result<Stopped> {
     Ok(stopped)
 }
 
-/// Finishes every run whose guards are proved dead, and removes dead keepers' empty leases.
+/// Finishes every run whose guards are proved dead, and removes what dead processes left.
 pub fn sweep(store: &Store) -> Result<Stopped> {
     let machine = run::identify()?;
     let records: Vec<Record> =
@@ -86,6 +86,7 @@ pub fn sweep(store: &Store) -> Result<Stopped> {
     results.into_iter().filter_map(Result::transpose).for_each(|result| swept.add(result));
     run::remove_stale_leases(&machine, records.iter());
     store.unregister_dead(&machine);
+    store.remove_debris(&machine);
     Ok(swept)
 }
 

@@ -4,6 +4,7 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use procward_core::process::Pid;
 use procward_core::wire::SCHEMA;
 use procward_sys::{files, this_process};
 use serde::de::DeserializeOwned;
@@ -15,11 +16,29 @@ use crate::error::{Context, Result};
 /// A record of 100,000 members is a tenth of this.
 const LARGEST_FILE: u64 = 64 << 20;
 
+const DRAFT_PREFIX: &str = ".procward-";
+
 /// Writes beside `path` and renames.
 pub fn write_atomically(path: &Path, content: &[u8], mut options: OpenOptions) -> io::Result<()> {
+    options.write(true).create_new(true);
+    match write_through_draft(path, content, &options) {
+        // A sweep in another PID namespace takes our draft for a dead writer's.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            write_through_draft(path, content, &options)
+        }
+        result => result,
+    }
+}
+
+/// Who made this file, if it is a draft.
+pub fn writer_of_draft(path: &Path) -> Option<Pid> {
+    path.file_name()?.to_str()?.strip_prefix(DRAFT_PREFIX)?.split_once('-')?.0.parse().ok()
+}
+
+fn write_through_draft(path: &Path, content: &[u8], options: &OpenOptions) -> io::Result<()> {
     let tag = u64::from_ne_bytes(procward_sys::machine::random()?);
-    let draft = path.with_file_name(format!(".procward-{}-{tag:x}", this_process::pid()));
-    let mut file = options.write(true).create_new(true).open(&draft)?;
+    let draft = path.with_file_name(format!("{DRAFT_PREFIX}{}-{tag:x}", this_process::pid()));
+    let mut file = options.open(&draft)?;
     let result = file.write_all(content).and_then(|()| fs::rename(&draft, path));
     if result.is_err() {
         let _ = fs::remove_file(&draft);

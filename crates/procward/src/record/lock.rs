@@ -20,11 +20,11 @@ impl Store {
     /// Takes the lock of this name. The wait is bounded, because its holder may be stopped.
     pub(crate) fn lock(&self, name: &str, patience: Duration) -> Result<Lock> {
         let path = self.runtime_folder("locks")?.join(name);
-        let file = files::private_options().write(true).create(true).open(&path);
-        let file = file.context_at("open", &path)?;
+        let open = || files::private_options().write(true).create(true).open(&path);
         let began = Instant::now();
         loop {
-            match file.try_lock() {
+            let file = open().context_at("open", &path)?;
+            match try_lock(&file) {
                 Ok(()) => return Ok(Lock { file, path }),
                 Err(TryLockError::Error(error)) => return Err(error).context_at("lock", &path),
                 Err(TryLockError::WouldBlock) if began.elapsed() > patience => {
@@ -44,13 +44,28 @@ impl Store {
     }
 }
 
+/// A file that was retired after we opened it excludes nobody, so it counts as held.
+fn try_lock(file: &File) -> Result<(), TryLockError> {
+    file.try_lock()?;
+    match files::is_deleted(file).map_err(TryLockError::Error)? {
+        true => Err(TryLockError::WouldBlock),
+        false => Ok(()),
+    }
+}
+
 impl Lock {
+    /// Takes the lock in this file, if that exists and nobody holds it.
+    pub(super) fn try_existing(path: PathBuf) -> Option<Self> {
+        let file = files::private_options().write(true).open(&path).ok()?;
+        try_lock(&file).ok().map(|()| Self { file, path })
+    }
+
     /// Releases the lock, also for the forked processes that share it.
     pub fn release(self) {
         let _ = self.file.unlock();
     }
 
-    /// Releases a lock whose subject no longer exists.
+    /// Releases the lock and removes its file.
     pub fn retire(self) {
         let _ = fs::remove_file(&self.path);
         self.release();

@@ -1,5 +1,6 @@
 //! The files that outlive a process: records of live runs, and reports of finished ones.
 
+mod debris;
 mod file;
 mod finished;
 mod holds;
