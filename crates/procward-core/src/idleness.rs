@@ -40,6 +40,8 @@ pub enum Shell {
     Editing,
     /// It was given a command and has not prompted since.
     Working,
+    /// It has prompted, but may have gone on to a line that was typed before that.
+    TypedAhead,
     /// It is a shell that does not mark its prompts.
     #[default]
     #[serde(other)]
@@ -151,6 +153,7 @@ fn weigh_work(facts: &Facts, idle_for: Duration, findings: &mut Findings) {
         Shell::Editing => findings.busy("a command is half typed"),
         Shell::Working => findings.busy("its shell is not at a prompt"),
         Shell::Unmarked => findings.unknown("its shell does not mark its prompts"),
+        Shell::TypedAhead => findings.unknown("its shell may be running a line typed ahead"),
         Shell::AtPrompt => {}
     }
     match facts.others.as_deref() {
@@ -181,4 +184,119 @@ pub fn roughly(duration: Duration) -> String {
     let (seconds, unit) =
         units.into_iter().find(|(seconds, _)| duration.as_secs() >= *seconds).unwrap_or((1, "s"));
     format!("{}{unit}", duration.as_secs() / seconds)
+}
+
+#[cfg(test)]
+mod tests {
+    use ActivityVerdict::{Busy, Idle, Unknown};
+
+    use super::*;
+
+    const HOUR: Duration = DEFAULT_IDLE_FOR;
+
+    fn idle() -> Facts {
+        Facts {
+            attached: Some(Vec::new()),
+            claims: Some(Vec::new()),
+            owner: Presence::Absent,
+            shell: Shell::AtPrompt,
+            others: Some(Vec::new()),
+            quiet: Some(Millis(HOUR)),
+        }
+    }
+
+    fn claim(key: &str) -> Claim {
+        Claim { key: key.into(), pid: None, until_ms: None, exclusive: false }
+    }
+
+    fn of(facts: &Facts) -> Evidence<'_> {
+        Evidence { facts: Ok(facts), holds: Ok(&[]) }
+    }
+
+    #[track_caller]
+    fn assert_judged(evidence: Evidence<'_>, verdict: ActivityVerdict, reason: &str) {
+        assert_eq!(evidence.verdict(HOUR), Activity { verdict, reasons: vec![reason.into()] });
+    }
+
+    #[test]
+    fn every_condition_proved_is_idle() {
+        assert_judged(of(&idle()), Idle, "its shell has waited at a prompt for at least 1h");
+        assert_eq!(of(&idle()).ownership(None), (Presence::Absent, Vec::new()));
+    }
+
+    #[test]
+    fn any_one_sign_of_use_is_busy() {
+        let (pid, state) = (Pid::INIT, Default::default());
+        let vim = Process { pid, parent: None, group: None, command: "vim".into(), state };
+        let almost = Millis(HOUR - Duration::from_millis(1));
+        for (facts, reason) in [
+            (Facts { claims: Some(vec![claim("agent")]), ..idle() }, "claimed by agent"),
+            (
+                Facts { attached: Some(vec![Attachment::default()]), ..idle() },
+                "a client is attached",
+            ),
+            (Facts { owner: Presence::Present, ..idle() }, "its owner is alive"),
+            (
+                Facts { shell: Shell::NotAShell, ..idle() },
+                "it runs a program, not an interactive shell",
+            ),
+            (Facts { shell: Shell::Editing, ..idle() }, "a command is half typed"),
+            (Facts { shell: Shell::Working, ..idle() }, "its shell is not at a prompt"),
+            (Facts { others: Some(vec![vim.clone()]), ..idle() }, "vim (1) is running in it"),
+            (
+                Facts { others: Some(vec![vim; 3]), ..idle() },
+                "vim (1) and 2 more are running in it",
+            ),
+            (Facts { quiet: Some(almost), ..idle() }, "it was active 59m ago"),
+        ] {
+            assert_judged(of(&facts), Busy, reason);
+        }
+        let (facts, holds) = (idle(), [claim("ide")]);
+        assert_judged(
+            Evidence { holds: Ok(&holds), ..of(&facts) },
+            Busy,
+            "its labels are held by ide",
+        );
+    }
+
+    #[test]
+    fn any_one_missing_fact_is_unknown() {
+        for (facts, reason) in [
+            (Facts { claims: None, ..idle() }, "its host does not report claims"),
+            (Facts { attached: None, ..idle() }, "its host does not report attached clients"),
+            (Facts { owner: Presence::Unknown, ..idle() }, "its owner cannot be checked"),
+            (Facts { shell: Shell::Unmarked, ..idle() }, "its shell does not mark its prompts"),
+            (
+                Facts { shell: Shell::TypedAhead, ..idle() },
+                "its shell may be running a line typed ahead",
+            ),
+            (Facts { others: None, ..idle() }, "its processes could not all be listed"),
+            (Facts { quiet: None, ..idle() }, "its host does not report activity"),
+        ] {
+            assert_judged(of(&facts), Unknown, reason);
+        }
+        assert_judged(Evidence { facts: Err("silent"), holds: Ok(&[]) }, Unknown, "silent");
+        assert_judged(Evidence { holds: Err("damaged"), ..of(&idle()) }, Unknown, "damaged");
+    }
+
+    #[test]
+    fn use_outranks_doubt_and_both_are_named() {
+        let facts = Facts { claims: None, shell: Shell::Editing, ..idle() };
+        let Activity { verdict, reasons } = of(&facts).verdict(HOUR);
+        assert_eq!(verdict, Busy);
+        assert_eq!(reasons, ["a command is half typed", "its host does not report claims"]);
+    }
+
+    #[test]
+    fn only_the_askers_own_holds_are_overlooked() {
+        let client = Attachment { key: Some("me".into()), ..Attachment::default() };
+        let facts =
+            Facts { claims: Some(vec![claim("me")]), attached: Some(vec![client]), ..idle() };
+        assert_eq!(of(&facts).ownership(Some("me")).0, Presence::Absent);
+        for asking in [None, Some("you")] {
+            let (ownership, holders) = of(&facts).ownership(asking);
+            assert_eq!((ownership, holders.len()), (Presence::Present, 2));
+        }
+        assert_eq!(of(&Facts::default()).ownership(Some("me")).0, Presence::Unknown);
+    }
 }

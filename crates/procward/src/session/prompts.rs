@@ -22,6 +22,8 @@ pub struct Prompts {
     stage: Stage,
     /// Lines that were entered and have had no prompt yet. A program may have read them instead.
     lines_ahead: usize,
+    /// Whether such lines were written off without proof. The shell may be running one.
+    is_presumed: bool,
     /// Whether the last input did not end a line, so that the shell may be holding it.
     is_mid_line: bool,
     /// Where the last prompt ended.
@@ -54,6 +56,7 @@ impl Prompts {
         let lines = bytes.iter().filter(|byte| ends_line(byte)).count();
         self.lines_ahead = self.lines_ahead.saturating_add(lines);
         self.is_mid_line = !ends_line(last);
+        self.is_presumed &= lines == 0;
         if matches!(self.stage, Stage::Reading | Stage::Editing) {
             self.stage = if lines > 0 { Stage::Working } else { Stage::Editing };
             self.current.iter_mut().for_each(|command| command.has_echo = true);
@@ -113,6 +116,8 @@ impl Prompts {
 
     /// The shell was seen to wait for input, so the lines ahead went to its commands.
     pub fn settle(&mut self) {
+        // Where the start of a command is not marked, `read` looks just like the prompt.
+        self.is_presumed = !self.marks_output;
         self.lines_ahead = 0;
     }
 
@@ -129,6 +134,7 @@ impl Prompts {
             Stage::Unmarked => Shell::Unmarked,
             Stage::Reading if self.is_mid_line => Shell::Editing,
             Stage::Reading if self.has_spoken || self.lines_ahead > 0 => Shell::Working,
+            Stage::Reading if self.is_presumed => Shell::TypedAhead,
             Stage::Reading => Shell::AtPrompt,
             Stage::Editing => Shell::Editing,
             Stage::Working => Shell::Working,

@@ -2,8 +2,8 @@
 
 use procward_core::census::Family;
 use procward_core::idleness::{Facts, Shell};
-use procward_core::process::{Pid, Pinned, Presence, ProcessState, Spare};
-use procward_core::wire::{Discovery, Happening, Millis, Process};
+use procward_core::process::{Identity, Pid, Pinned, Presence, ProcessState, ProcessTable, Spare};
+use procward_core::wire::{Discovery, Happening, Millis, OsText, Process};
 use procward_sys::machine::now;
 use procward_sys::table::System;
 use procward_sys::{procfs, this_process};
@@ -17,14 +17,16 @@ impl Host {
         self.drop_lapsed_claims();
         let is_asleep = self.sample_root();
         let (record, table) = (&self.front.record, self.store.table());
-        let census = Family::default().census(
-            &table,
-            &record.keeper,
-            record.root.as_ref(),
-            Spare(&inquiry.harmless),
-        );
+        let mut family = Family::default();
+        let mut list = || family.census(&table, &record.keeper, record.root.as_ref(), Spare(&[]));
+        // A zombie or a service counts as a race until it is seen a second time.
+        let census = Some(list()).filter(|it| it.discovery == Discovery::Finished);
+        let census = census.unwrap_or_else(list);
         let is_whole = census.discovery == Discovery::Finished && census.unresolved.is_empty();
-        let others = census.members.iter().filter(|member| Some(member.identity()) != record.root);
+        let is_work = |identity: Identity| {
+            Some(identity) != record.root && !is_harmless(&table, &identity, &inquiry.harmless)
+        };
+        let others = census.members.iter().filter(|member| is_work(member.identity()));
         let others: Vec<Process> = others.map(|member| member.process.clone()).collect();
         Facts {
             attached: Some(self.viewers.iter().map(|viewer| viewer.attachment.clone()).collect()),
@@ -98,6 +100,14 @@ impl Host {
             .filter_map(|pid| Some(Pinned::new(&System::default(), pid).ok()?.describe()))
             .next()
     }
+}
+
+/// A wrong match here destroys, so only the executable counts, and it excuses no child.
+fn is_harmless(table: &System, process: &Identity, programs: &[OsText]) -> bool {
+    let executable = || Pinned::find(table, process).ok()?.read(System::executable).ok();
+    programs.iter().map(OsText::as_path).any(|program| {
+        executable().is_some_and(|it| it == program || it.file_name() == Some(program.as_os_str()))
+    })
 }
 
 pub(super) fn folder_of(pid: Pid) -> Option<String> {
