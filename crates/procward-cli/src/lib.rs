@@ -8,6 +8,7 @@ mod mcp;
 mod print;
 mod remote;
 mod status;
+mod top;
 
 use std::ffi::OsString;
 
@@ -50,6 +51,7 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
 fn on_host(host: &str, verb: &Verb, arguments: &[OsString]) -> u8 {
     let needs = match verb {
         Verb::Attach(_) => remote::Needs::Screen,
+        Verb::Top(args) if !args.format.json => remote::Needs::Screen,
         Verb::Stop(_) | Verb::Prune(_) | Verb::Start(_) | Verb::Run(_) => remote::Needs::Questions,
         _ => remote::Needs::Nothing,
     };
@@ -91,6 +93,8 @@ fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
         Verb::Ls(args) => inspect::ls(store, args),
         Verb::Tree(args) => inspect::tree(store, args),
         Verb::Who(args) => inspect::who(store, args),
+        Verb::Top(args) => crate::top::top(store, args),
+        Verb::Strays(format) => inspect::strays(store, format),
         Verb::Stop(args) => end::stop(store, args),
         Verb::Signal(args) => end::signal(store, args),
         Verb::Sweep(args) => end::sweep(store, args),

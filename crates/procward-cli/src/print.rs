@@ -90,6 +90,14 @@ pub fn age(since_ms: u64) -> String {
     procward::roughly(age)
 }
 
+pub fn memory(bytes: Option<u64>) -> String {
+    or_dash(bytes.map(bytesize::ByteSize))
+}
+
+pub fn ports(ports: &[u16]) -> String {
+    or_dash(ports.iter().map(u16::to_string).reduce(|list, port| format!("{list},{port}")))
+}
+
 pub fn count(number: usize, one: &str, many: &str) -> String {
     format!("{number} {}", if number == 1 { one } else { many })
 }

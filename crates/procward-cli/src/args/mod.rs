@@ -51,6 +51,10 @@ pub enum Verb {
     Tree(inspect::TreeArgs),
     /// Say which run holds a process or a listening port
     Who(inspect::WhoArgs),
+    /// Watch what runs, what it costs and whether it is in use
+    Top(crate::top::TopArgs),
+    /// List your orphaned processes that belong to no run
+    Strays(Format),
     /// End runs, wait for them and report
     Stop(end::StopArgs),
     /// Send a signal to a run's root
@@ -179,6 +183,7 @@ impl From<QueryArgs> for Query {
             labels: label.into_iter().collect(),
             scope: scope.get(),
             judging: Judging { idle_for, harmless },
+            usage: false,
         }
     }
 }

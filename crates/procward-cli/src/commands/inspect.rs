@@ -1,8 +1,8 @@
-//! `ls`, `tree` and `who`.
+//! `ls`, `tree`, `who` and `strays`.
 
 use clap::Args;
 use procward::ops::{self, Query, Subject};
-use procward::wire::{Discovery, Entry, Holder, Row, State};
+use procward::wire::{Discovery, Entry, Holder, Row, Sign, State, Stray};
 use procward::{Result, Store};
 
 use crate::args::{Format, QueryArgs, TargetArgs};
@@ -22,7 +22,7 @@ pub struct LsArgs {
 
 pub fn ls(store: &Store, args: LsArgs) -> Result<u8> {
     const EXITED_SHOWN: usize = 5;
-    let query: Query = args.query.into();
+    let query = Query { usage: args.format.json, ..args.query.into() };
     let mut entries = ops::list(store, &query)?;
     if args.format.json {
         return print::json(&entries).map(|()| status::DONE);
@@ -122,7 +122,8 @@ pub fn who(store: &Store, args: WhoArgs) -> Result<u8> {
 fn describe(holder: &Holder) -> String {
     let process = format!("{} ({})", holder.process.command, holder.process.pid);
     let (Some(role), Some(run)) = (holder.role, &holder.run) else {
-        return format!("{process} belongs to no run: {}", holder.arguments.join(" "));
+        let stray = holder.stray.as_ref().map(describe_stray).unwrap_or_default();
+        return format!("{process} belongs to no run: {}{stray}", holder.arguments.join(" "));
     };
     let name = run.name.as_ref().map(|name| format!(" '{name}'")).unwrap_or_default();
     format!(
@@ -132,4 +133,53 @@ fn describe(holder: &Holder) -> String {
         run.id,
         run.command.join(" ")
     )
+}
+
+fn describe_stray(stray: &Stray) -> String {
+    let (top, age) = (stray.process.pid, print::age(stray.started_at_ms));
+    format!(
+        "; its tree is a stray ({}), {age} old, using {} in {}; `procward adopt {top}` makes it a run",
+        evidence(stray),
+        print::memory(stray.memory_bytes),
+        or_dash(stray.folder.as_ref()),
+    )
+}
+
+pub fn strays(store: &Store, format: Format) -> Result<u8> {
+    let strays = ops::strays(store)?;
+    if format.json {
+        print::json(&strays)?;
+    } else if strays.is_empty() {
+        print::line("you have no strays")?;
+    } else {
+        let header = ["PID", "PROCS", "AGE", "MEMORY", "PORTS", "EVIDENCE", "FOLDER", "COMMAND"];
+        print::table(header, strays.iter().map(stray_row))?;
+        print::lines(
+            "\nNothing was signalled, and a stray may be wanted. To end one with its tree:\n  \
+             procward stop \"$(procward adopt PID)\"",
+        )?;
+    }
+    Ok(status::DONE)
+}
+
+fn stray_row(stray: &Stray) -> [String; 8] {
+    [
+        stray.process.pid.to_string(),
+        stray.pids.len().to_string(),
+        print::age(stray.started_at_ms),
+        print::memory(stray.memory_bytes),
+        print::ports(&stray.ports),
+        evidence(stray),
+        or_dash(stray.folder.as_ref()),
+        stray.arguments.join(" "),
+    ]
+}
+
+fn evidence(stray: &Stray) -> String {
+    let words = stray.evidence.iter().map(|sign| match sign {
+        Sign::ParentGone => "parent gone",
+        Sign::InputGone => "stdin's other end gone",
+        Sign::FolderDeleted => "folder deleted",
+    });
+    words.collect::<Vec<_>>().join(", ")
 }

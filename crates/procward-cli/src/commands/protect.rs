@@ -104,6 +104,7 @@ pub fn prune(store: &Store, args: PruneArgs) -> Result<u8> {
         }
         _ => plan.clone(),
     };
+    let is_finished = pruned.unfinished.is_empty();
     if args.format.json {
         print::json(&Pruned { selected: plan.selected.clone(), ..pruned })?;
     } else if answer == Some(Some(true)) {
@@ -119,7 +120,7 @@ pub fn prune(store: &Store, args: PruneArgs) -> Result<u8> {
     match answer {
         Some(None) => say("nothing was ended: there is no terminal to ask on, so pass --yes"),
         Some(Some(false)) => say("nothing was ended"),
-        _ => return Ok(status::DONE),
+        _ => return Ok(status::of_success(is_finished)),
     }
     Ok(status::REFUSED)
 }
@@ -146,7 +147,7 @@ fn show_plan(plan: &Pruned, entries: &[Entry]) -> Result<()> {
     match plan.selected.len() {
         0 => print::line("no session is proved idle"),
         count => {
-            let freed = bytesize::ByteSize(plan.selected_memory_bytes);
+            let freed = print::memory(Some(plan.selected_memory_bytes));
             print::line(format_args!(
                 "ending {} frees {freed}",
                 print::count(count, "session", "sessions")

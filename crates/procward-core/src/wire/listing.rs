@@ -1,4 +1,4 @@
-//! What `ls`, `tree` and `who` show.
+//! What `ls`, `tree`, `who` and `strays` show.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -41,6 +41,23 @@ pub struct Entry {
     pub attached: Option<Vec<Attachment>>,
     /// Its terminal's title.
     pub title: Option<String>,
+    /// What it costs, if that was asked for.
+    pub usage: Option<Cost>,
+}
+
+/// What a live run costs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Cost {
+    /// The processor time that its members have used.
+    pub cpu_ms: u64,
+    /// Its share of one processor: since the last refresh in `top`, and else since it started.
+    pub cpu_percent: f64,
+    /// The memory of its members and guards (PSS, so that shared pages count once).
+    pub memory_bytes: Option<u64>,
+    /// The TCP ports that its members listen on.
+    pub ports: Vec<u16>,
+    /// How many members it has.
+    pub processes: usize,
 }
 
 /// How far a run has come.
@@ -154,6 +171,42 @@ pub struct Holder {
     pub role: Option<Role>,
     /// The innermost run that holds it.
     pub run: Option<Entry>,
+    /// The stray tree that it is part of, if no run holds it.
+    pub stray: Option<Stray>,
+}
+
+/// A reparented tree of the user's that belongs to no run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Stray {
+    /// The top of the tree.
+    #[serde(flatten)]
+    pub process: Process,
+    /// Its arguments.
+    pub arguments: Vec<String>,
+    /// When it started, in milliseconds since 1970.
+    pub started_at_ms: u64,
+    /// Its working folder.
+    pub folder: Option<String>,
+    /// Every process of the tree.
+    pub pids: Vec<Pid>,
+    /// Their memory (PSS).
+    pub memory_bytes: Option<u64>,
+    /// The TCP ports that they listen on.
+    pub ports: Vec<u16>,
+    /// What suggests that it was left behind.
+    pub evidence: Vec<Sign>,
+}
+
+/// A sign that a process was left behind. None proves that it is unwanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sign {
+    /// It hangs below init or another reaper of orphans.
+    ParentGone,
+    /// The other end of its standard input is closed.
+    InputGone,
+    /// Its working folder was deleted.
+    FolderDeleted,
 }
 
 /// A process's part in a run.

@@ -22,7 +22,8 @@ pub use frame::Frame;
 pub use helper::HelperOptions;
 pub use id::{InvalidRunId, RunId};
 pub use listing::{
-    Activity, ActivityVerdict, Entry, Holder, Pids, Role, Row, Standing, State, Tree,
+    Activity, ActivityVerdict, Cost, Entry, Holder, Pids, Role, Row, Sign, Standing, State, Stray,
+    Tree,
 };
 pub use record::{Kind, Machine, Mark, Phase, Record};
 pub use report::{

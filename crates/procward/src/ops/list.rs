@@ -9,6 +9,7 @@ use procward_core::wire::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::usage::Meter;
 use crate::error::Result;
 use crate::record::{Finished, Store};
 use crate::run;
@@ -25,6 +26,8 @@ pub struct Query {
     /// How sessions are judged.
     #[serde(flatten)]
     pub judging: Judging,
+    /// Also measure each run's processor time, memory and ports, which takes longer.
+    pub usage: bool,
 }
 
 /// What it takes for a session to be idle.
@@ -69,6 +72,12 @@ pub(super) fn list_unfinished(store: &Store, query: &Query) -> Result<Vec<Entry>
     let records: Vec<&Record> =
         readable.filter(|record| record.matches(&query.labels, query.scope.as_deref())).collect();
     let mut entries = entries(store, &records, &query.judging, &machine);
+    if query.usage {
+        let meter = Meter::new(store);
+        for (entry, record) in entries.iter_mut().zip(&records) {
+            entry.usage = (record.machine == machine).then(|| meter.cost(record));
+        }
+    }
     // A run that finished while it was being listed has lost its guards, but is not abandoned.
     entries.retain(|entry| {
         entry.activity.verdict != ActivityVerdict::Unknown || store.load(&entry.id).is_some()
@@ -176,7 +185,7 @@ fn described(record: &Record, state: State, activity: Activity) -> Entry {
     }
 }
 
-fn unreadable(id: RunId, cause: String) -> Entry {
+pub(super) fn unreadable(id: RunId, cause: String) -> Entry {
     Entry {
         id,
         name: None,
@@ -194,5 +203,6 @@ fn unreadable(id: RunId, cause: String) -> Entry {
         claims: None,
         attached: None,
         title: None,
+        usage: None,
     }
 }

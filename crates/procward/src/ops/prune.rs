@@ -1,10 +1,10 @@
 //! `prune`. Nothing here can end a session: only its own host can, on its own evidence.
 
-use procward_core::wire::{Activity, ActivityVerdict, Entry, Kind, RunId};
-use procward_sys::procfs;
+use procward_core::wire::{Activity, ActivityVerdict, Kind, RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::usage::Meter;
 use super::{Query, list, wait};
 use crate::error::Result;
 use crate::record::Store;
@@ -31,6 +31,8 @@ pub struct Pruned {
     pub selected: Vec<RunId>,
     /// Those of them that are proved to have ended.
     pub stopped: Vec<RunId>,
+    /// Those of them that were told to end, and are not proved to have. They are in `kept` too.
+    pub unfinished: Vec<RunId>,
     /// The sessions that stay, with those that were saved at the last moment.
     pub kept: Vec<Kept>,
     /// The memory of the selected sessions' processes, in bytes (PSS).
@@ -56,7 +58,7 @@ pub fn prune(store: &Store, prune: &Prune) -> Result<Pruned> {
         let is_shown = prune.only.as_ref().is_none_or(|shown| shown.contains(&entry.id));
         match entry.activity.verdict {
             ActivityVerdict::Idle if is_shown => {
-                pruned.selected_memory_bytes += memory(&entry);
+                pruned.selected_memory_bytes += memory(store, &entry.id).unwrap_or(0);
                 pruned.selected.push(entry.id);
             }
             ActivityVerdict::Idle => {
@@ -71,14 +73,19 @@ pub fn prune(store: &Store, prune: &Prune) -> Result<Pruned> {
     let selected = pruned.selected.clone();
     let ending: Vec<_> = selected.iter().map(|id| (id, close(store, id, &prune.query))).collect();
     for (id, closed) in ending {
-        let ended = |session: Session<'_>| {
+        let ended = closed.map(|session| {
             let patience =
                 Patience::default().at_most(Some(run::longest_teardown(&session.record)));
-            wait::for_end(&session, patience).map_err(|error| vec![error.message])
-        };
-        match closed.and_then(ended) {
-            Ok(report) if report.cleanup.is_clean() => pruned.stopped.push(id.clone()),
-            Ok(_) => pruned.keep(id, vec!["its cleanup is incomplete".into()]),
+            wait::for_end(&session, patience)
+        });
+        match ended {
+            Ok(Ok(report)) if report.cleanup.is_clean() => pruned.stopped.push(id.clone()),
+            Ok(end) => {
+                let cause =
+                    end.map_or_else(|it| it.message, |_| "its cleanup is incomplete".into());
+                pruned.unfinished.push(id.clone());
+                pruned.keep(id, vec![cause]);
+            }
             Err(reasons) => pruned.keep(id, reasons),
         }
     }
@@ -91,12 +98,8 @@ impl Pruned {
     }
 }
 
-fn memory(entry: &Entry) -> u64 {
-    [entry.pids.front, entry.pids.keeper, entry.pids.root]
-        .into_iter()
-        .flatten()
-        .filter_map(procfs::proportional_memory)
-        .sum()
+fn memory(store: &Store, id: &RunId) -> Option<u64> {
+    Meter::new(store).cost(&store.load(id)?.ok()?).memory_bytes
 }
 
 /// Has the host check again and close admission, while no hold can be added.

@@ -10,7 +10,7 @@ use procward_sys::table::System;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Judging, list, tree};
+use super::{Judging, list, strays, tree};
 use crate::error::Result;
 use crate::record::Store;
 use crate::run;
@@ -62,6 +62,7 @@ pub fn who(store: &Store, subject: Subject) -> Result<Vec<Holder>> {
             ports: ports.into_iter().collect(),
             role: None,
             run: None,
+            stray: None,
         })
     };
     let mut holders: Vec<Holder> = pids.into_iter().filter_map(describe).collect();
@@ -91,10 +92,17 @@ pub fn who(store: &Store, subject: Subject) -> Result<Vec<Holder>> {
             }
         }
     }
+    if holders.iter().any(|holder| holder.run.is_none()) {
+        let strays = strays(store)?;
+        for holder in &mut holders {
+            let pid = holder.process.pid;
+            holder.stray = strays.iter().find(|stray| stray.pids.contains(&pid)).cloned();
+        }
+    }
     Ok(holders)
 }
 
-fn roles(store: &Store, record: &Record, machine: &Machine) -> Vec<(Pid, Role)> {
+pub(super) fn roles(store: &Store, record: &Record, machine: &Machine) -> Vec<(Pid, Role)> {
     let guards = [(Some(record.keeper), Role::Keeper), (record.front, Role::Front)].into_iter();
     let guards = guards.filter_map(|(guard, role)| {
         Some((Pinned::find(&System::default(), &guard?).ok()?.identity.pid, role))

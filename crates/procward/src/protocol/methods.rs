@@ -2,8 +2,8 @@
 
 use procward_core::process::Pid;
 use procward_core::wire::{
-    self, Awaited, Captured, Claim, Entry, ErrorKind, Holder, Page, RunId, Start, Started, Tree,
-    View,
+    self, Awaited, Captured, Claim, Entry, ErrorKind, Holder, Page, RunId, Start, Started, Stray,
+    Tree, View,
 };
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
@@ -92,6 +92,7 @@ methods! {
         "ls": Query => Vec<Entry>, REPEATABLE, InTurn, |it, cx| ops::list(cx.store, &it);
         "tree": ShowTree => Tree, REPEATABLE, InTurn, |it, cx| ops::tree(cx.store, &it.target);
         "who": Subject => Vec<Holder>, REPEATABLE, InTurn, |it, cx| ops::who(cx.store, it);
+        "strays": Strays => Vec<Stray>, REPEATABLE, InTurn, |_, cx| ops::strays_for(cx.store, cx.client);
         "doctor": Doctor => Vec<Finding>, REPEATABLE, InTurn, |_, cx| Ok(ops::doctor(cx.store));
         "generations": Generations => Vec<Generation>, REPEATABLE, InTurn, |_, cx| crate::client::generations(cx.store);
 

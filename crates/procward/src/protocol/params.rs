@@ -127,6 +127,9 @@ messages! {
         pub caller: Caller,
     }
 
+    /// Lists the reparented trees that belong to no run.
+    pub struct Strays {}
+
     /// Checks the machine.
     pub struct Doctor {}
 

@@ -7,6 +7,7 @@ mod holds;
 mod lock;
 mod services;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{env, fs, io};
@@ -34,6 +35,10 @@ pub struct Store {
 
 /// A record's file: the record, or why it authorises nothing.
 pub(crate) type Filed = Result<Record, String>;
+
+/// Tells one version of a record's file from the next.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Edition(Option<SystemTime>, u64);
 
 impl Store {
     /// The folders that the environment names.
@@ -111,6 +116,15 @@ impl Store {
             (filed.as_ref().ok().map(|record| record.started_at_ms), id.clone())
         });
         Ok(all)
+    }
+
+    /// The edition of every record, which is much cheaper to learn than its content.
+    pub(crate) fn editions(&self) -> Result<BTreeMap<RunId, Edition>> {
+        let edition = |id: RunId| {
+            let file = fs::symlink_metadata(self.record_path(&id)).ok()?;
+            Some((id, Edition(file.modified().ok(), file.len())))
+        };
+        Ok(ids_below(&self.runtime, "runs")?.into_iter().filter_map(edition).collect())
     }
 
     pub(crate) fn remove(&self, id: &RunId) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Reads from `/proc`. Each describes whoever has the PID at that instant.
 
+pub mod input;
 pub mod parse;
 pub mod ports;
 
@@ -8,7 +9,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use procward_core::process::{Pid, Status};
+use procward_core::process::{Pid, Presence, Status};
 use procward_core::wire::OsText;
 use rustix::buffer::spare_capacity;
 use rustix::fs::{Mode, OFlags};
@@ -104,6 +105,15 @@ pub fn arguments(pid: Pid) -> Option<Vec<String>> {
 /// The working folder of a process.
 pub fn folder(pid: Pid) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
+}
+
+/// Whether the working folder of a process still exists.
+pub fn folder_presence(pid: Pid) -> Presence {
+    match rustix::fs::stat(format!("/proc/{pid}/cwd")) {
+        Ok(folder) if folder.st_nlink == 0 => Presence::Absent,
+        Ok(_) => Presence::Present,
+        Err(_) => Presence::Unknown,
+    }
 }
 
 /// The memory of a process in bytes, with each shared page divided among its users.

@@ -28,12 +28,20 @@ impl Listeners {
         if self.0.is_empty() {
             return BTreeSet::new();
         }
-        let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
-        let port = |descriptor: fs::DirEntry| {
-            let target = fs::read_link(descriptor.path()).ok()?;
-            let inode = target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?;
-            self.0.get(&inode.parse().ok()?).copied()
-        };
-        descriptors.filter_map(port).collect()
+        sockets_of(pid).filter_map(|socket| self.port(socket)).collect()
     }
+
+    /// The port on which one of [`sockets_of`] listens.
+    pub fn port(&self, socket: u64) -> Option<u16> {
+        self.0.get(&socket).copied()
+    }
+}
+
+/// The inodes of the sockets that `pid` holds.
+pub fn sockets_of(pid: Pid) -> impl Iterator<Item = u64> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    descriptors.filter_map(|descriptor| {
+        let target = fs::read_link(descriptor.path()).ok()?;
+        target.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok()
+    })
 }

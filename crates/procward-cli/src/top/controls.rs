@@ -1,0 +1,206 @@
+//! What keys and news do to the board.
+
+use std::collections::BTreeSet;
+
+use procward::ops::{Pruned, Stopped};
+use procward::wire::Kind;
+use procward::{ErrorKind, Result, RunId};
+
+use super::board::{self, Board, Dialog, Grouping, Sort};
+use super::errands::{Errand, News};
+use super::keys::Key;
+use crate::commands::end::describe;
+use crate::print;
+
+/// What a key asks of the world outside the board.
+#[derive(Debug, PartialEq)]
+pub enum Order {
+    Quit,
+    Attach(RunId),
+    Run(Errand),
+}
+
+impl Board {
+    pub fn press(&mut self, key: Key) -> Option<Order> {
+        self.notice = None;
+        match (key, self.dialog.take()) {
+            (Key::Interrupt, _) => Some(Order::Quit),
+            (_, Some(dialog)) => self.answer(dialog, key).map(Order::Run),
+            (Key::Text(_) | Key::Backspace | Key::Enter, None) if self.is_filtering => {
+                match key {
+                    Key::Text(character) => self.filter.push(character),
+                    Key::Backspace => _ = self.filter.pop(),
+                    _ => self.is_filtering = false,
+                }
+                self.move_cursor(0);
+                None
+            }
+            (_, None) => self.command(key),
+        }
+    }
+
+    fn command(&mut self, key: Key) -> Option<Order> {
+        match key {
+            Key::Text('q') => return Some(Order::Quit),
+            Key::Text('a') => match self.selected()? {
+                run if run.kind == Kind::Session => return Some(Order::Attach(run.id.clone())),
+                _ => self.notice = Some("only a session has a terminal to attach to".into()),
+            },
+            Key::Text('p') => {
+                let shown = self.shown().map(|run| run.id.clone());
+                return Some(Order::Run(Errand::Plan(shown.collect())));
+            }
+            Key::Text('x') => {
+                let run = self.selected()?;
+                let title = format!("Stop {} with all its processes?", self.call(&run.id));
+                let lines = [vec![run.command.join(" ")], run.activity.reasons.clone()].concat();
+                self.ask(title, lines, Some(Errand::Stop { id: run.id.clone(), force: false }));
+            }
+            Key::Enter | Key::Text(' ') => {
+                let id = self.selected()?.id.clone();
+                self.cursor = Some((id.clone(), None));
+                if !self.opened.remove(&id) {
+                    self.opened.insert(id);
+                }
+            }
+            Key::Text('v') => self.is_previewing ^= true,
+            Key::Text('g') => self.grouping = self.next_grouping(),
+            Key::Text('s') => {
+                self.sort = match self.sort {
+                    Sort::Memory => Sort::Cpu,
+                    Sort::Cpu => Sort::Age,
+                    Sort::Age => Sort::Name,
+                    Sort::Name => Sort::Memory,
+                }
+            }
+            Key::Text('/') => self.is_filtering = true,
+            Key::Escape => (self.filter, self.is_filtering) = Default::default(),
+            _ => self.move_cursor(self.steps(key)?),
+        }
+        None
+    }
+
+    fn steps(&self, key: Key) -> Option<isize> {
+        let page = self.window.1 as isize;
+        Some(match key {
+            Key::Up | Key::Text('k') => -1,
+            Key::Down | Key::Text('j') => 1,
+            Key::PageUp => -page,
+            Key::PageDown => page,
+            Key::Home => isize::MIN,
+            Key::End => isize::MAX,
+            _ => return None,
+        })
+    }
+
+    /// By folder, by each label that is in use, and not at all.
+    fn next_grouping(&self) -> Grouping {
+        let after = match &self.grouping {
+            Grouping::None => return Grouping::Folder,
+            Grouping::Folder => None,
+            Grouping::Label(key) => Some(key),
+        };
+        let keys: BTreeSet<&String> =
+            self.runs().iter().flat_map(|run| run.labels.keys()).collect();
+        let next = keys.into_iter().find(|key| Some(*key) > after);
+        next.cloned().map_or(Grouping::None, Grouping::Label)
+    }
+
+    /// Only `y` is a yes.
+    fn answer(&mut self, mut dialog: Dialog, key: Key) -> Option<Errand> {
+        if let Some(steps) = self.steps(key) {
+            let scroll = usize::from(dialog.scroll).saturating_add_signed(steps);
+            dialog.scroll = scroll.try_into().unwrap_or(u16::MAX);
+            self.dialog = Some(dialog);
+            return None;
+        }
+        let errand = dialog.on_yes?;
+        if !matches!(key, Key::Text('y' | 'Y')) {
+            self.notice = Some("nothing was ended".into());
+            return None;
+        }
+        if let Errand::Stop { id, .. } = &errand {
+            self.ending.insert(id.clone());
+        }
+        Some(errand)
+    }
+
+    /// A question never takes the place of another, whose answer may be on its way.
+    fn ask(&mut self, title: String, lines: Vec<String>, on_yes: Option<Errand>) {
+        match self.dialog {
+            Some(_) => {
+                self.notice = Some(format!("not asked, as another question is open: {title}"))
+            }
+            None => self.dialog = Some(Dialog { title, lines, scroll: 0, on_yes }),
+        }
+    }
+
+    pub fn hear(&mut self, news: News) {
+        match news {
+            News::Seen(overview, insides) => {
+                self.insides = insides;
+                match overview {
+                    Some(Ok(overview)) => self.refresh(overview),
+                    Some(Err(error)) => self.notice = Some(format!("not up to date: {error}")),
+                    None => {}
+                }
+            }
+            News::Stopped(id, stopped) => self.hear_of_stop(id, stopped),
+            News::Planned(Ok(plan)) => self.show_plan(plan),
+            News::Pruned(Ok(pruned)) => {
+                let ended = print::count(pruned.stopped.len(), "session", "sessions");
+                match pruned.kept.is_empty() {
+                    true => self.notice = Some(format!("ended {ended}")),
+                    false => self.ask(format!("Ended {ended}"), self.staying(&pruned), None),
+                }
+            }
+            News::Planned(Err(error)) | News::Pruned(Err(error)) => {
+                self.notice = Some(error.message)
+            }
+        }
+    }
+
+    fn hear_of_stop(&mut self, id: RunId, stopped: Result<Stopped>) {
+        self.ending.remove(&id);
+        match stopped {
+            Err(held) if held.kind == ErrorKind::Held => {
+                let title = format!("End {} anyway?", self.call(&id));
+                self.ask(title, vec![held.message], Some(Errand::Stop { id, force: true }));
+            }
+            Err(error) => self.notice = Some(error.message),
+            Ok(stopped) => {
+                let failures = stopped.failures.iter().map(|error| error.message.clone());
+                let lines: Vec<_> = stopped.reports.iter().map(describe).chain(failures).collect();
+                match stopped.is_clean() {
+                    true => self.notice = Some(lines.join("; ")),
+                    false => {
+                        self.ask(format!("{} may not have ended", self.call(&id)), lines, None)
+                    }
+                }
+            }
+        }
+    }
+
+    fn show_plan(&mut self, plan: Pruned) {
+        let ending = plan.selected.iter().map(|id| format!("end   {}", self.call(id)));
+        let lines = ending.chain(self.staying(&plan)).collect();
+        if plan.selected.is_empty() {
+            return self.ask("No session is proved idle".into(), lines, None);
+        }
+        let sessions = print::count(plan.selected.len(), "idle session", "idle sessions");
+        let freed = print::memory(Some(plan.selected_memory_bytes));
+        let title = format!("End {sessions} and free {freed}?");
+        self.ask(title, lines, Some(Errand::Prune(plan.selected)));
+    }
+
+    fn staying(&self, pruned: &Pruned) -> Vec<String> {
+        let kept = pruned.kept.iter();
+        kept.map(|kept| format!("keep  {}: {}", self.call(&kept.id), kept.reasons.join("; ")))
+            .collect()
+    }
+
+    fn call(&self, id: &RunId) -> String {
+        let name = self.run(id).map(board::name).filter(|name| *name != id.as_str());
+        name.map_or(id.to_string(), |name| format!("{name} ({id})"))
+    }
+}

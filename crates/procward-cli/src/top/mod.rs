@@ -1,0 +1,206 @@
+//! `top`: its arguments, and the loop that joins the keyboard, the monitor and the screen.
+
+mod board;
+mod controls;
+mod errands;
+mod keys;
+mod panes;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, BufWriter, IsTerminal, Read, Stdout};
+use std::num::NonZeroU64;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use clap::Args;
+use procward::ops::{Attention, Monitor, Query};
+use procward::wire::Millis;
+use procward::{Error, ErrorKind, Result, RunId, Signal, Store};
+use procward_sys::machine::now;
+use procward_sys::poll::Poll;
+use procward_sys::signals::{self, Inbox};
+use procward_sys::this_process;
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+
+use crate::args::{Format, QueryArgs, values};
+use crate::borrowed_terminal::BorrowedTerminal;
+use crate::{print, status};
+use board::{Board, Grouping, Sort};
+use controls::Order;
+use errands::{Errands, News};
+
+/// The alternate screen, cleared and without a cursor.
+const FULL_SCREEN: &[u8] = b"\x1b[?1049h\x1b[2J\x1b[?25l";
+
+#[derive(Args)]
+pub struct TopArgs {
+    #[command(flatten)]
+    query: QueryArgs,
+    /// The time between refreshes
+    #[arg(long, value_name = "D", default_value = "1s", value_parser = values::duration)]
+    interval: Millis,
+    /// Exit after this many refreshes [default: never, or 1 with --json]
+    #[arg(long, value_name = "N")]
+    iterations: Option<NonZeroU64>,
+    /// What to sort by
+    #[arg(long, default_value = "memory")]
+    sort: Sort,
+    /// Group by this label instead of by folder
+    #[arg(long, value_name = "KEY")]
+    group_by: Option<String>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+pub fn top(store: &Store, args: TopArgs) -> Result<u8> {
+    let (query, interval) = (Query::from(args.query), args.interval.0);
+    let monitor = Monitor::new(store, query.clone())?;
+    if args.format.json {
+        return print_refreshes(monitor, interval, args.iterations.map_or(1, NonZeroU64::get));
+    }
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        return Err(ErrorKind::Invalid.because("top needs a terminal; --json prints its figures"));
+    }
+    let mut board = Board::new(args.sort, args.group_by.map_or(Grouping::Folder, Grouping::Label));
+    board.has_colour = std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    // Before any thread exists that could take a signal in our place.
+    let inbox = Inbox::of(&[Signal::Winch, Signal::Term, Signal::Hup, Signal::Int, Signal::Quit])
+        .map_err(failed)?;
+    let errands = Errands::new(store, query, monitor).map_err(failed)?;
+    let mut top =
+        Top { board, inbox, errands, interval, iterations: args.iterations, refreshes: 0 };
+    loop {
+        match top.show()? {
+            Parting::Quit => return Ok(status::DONE),
+            Parting::Signalled(signal) => signals::die_of(signal),
+            Parting::Attach(id) => top.board.notice = Some(attach(&id).map_err(failed)?),
+        }
+    }
+}
+
+fn failed(cause: io::Error) -> Error {
+    ErrorKind::Failed.because(format!("cannot run top: {cause}"))
+}
+
+fn print_refreshes(mut monitor: Monitor, interval: Duration, iterations: u64) -> Result<u8> {
+    let mut attention = Attention::default();
+    for left in (0..iterations).rev() {
+        let overview = monitor.refresh(&attention)?;
+        print::json(&overview)?;
+        attention.visible = overview.runs.into_iter().map(|run| run.id).collect();
+        if left > 0 {
+            std::thread::sleep(interval);
+        }
+    }
+    Ok(status::DONE)
+}
+
+/// Lends the terminal to `procward attach`, and returns its last words.
+fn attach(id: &RunId) -> io::Result<String> {
+    let mut command = Command::new(this_process::own_executable());
+    command.args(["attach", id.as_str()]).stdin(Stdio::inherit()).stdout(Stdio::inherit());
+    let said = command.output()?.stderr;
+    let said = String::from_utf8_lossy(&said);
+    Ok(said.lines().last().unwrap_or_default().trim_start_matches("procward: ").into())
+}
+
+struct Top {
+    board: Board,
+    inbox: Inbox,
+    errands: Errands,
+    interval: Duration,
+    iterations: Option<NonZeroU64>,
+    refreshes: u64,
+}
+
+enum Parting {
+    Quit,
+    Signalled(Signal),
+    Attach(RunId),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Wake {
+    Signal,
+    Keyboard,
+    News,
+}
+
+impl Top {
+    /// Has the terminal until it returns.
+    fn show(&mut self) -> Result<Parting> {
+        let mut borrowed = BorrowedTerminal::take_raw()?;
+        borrowed.write(FULL_SCREEN)?;
+        let backend = CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout()));
+        let mut screen = Terminal::new(backend).map_err(failed)?;
+        let parting = self.serve(&mut screen);
+        // Its destructor panics on a terminal that has hung up, and `borrowed` does that work.
+        std::mem::forget(screen);
+        parting
+    }
+
+    fn serve(
+        &mut self,
+        screen: &mut Terminal<CrosstermBackend<BufWriter<Stdout>>>,
+    ) -> Result<Parting> {
+        let mut due = now();
+        loop {
+            screen.draw(|frame| panes::draw(frame, &mut self.board)).map_err(failed)?;
+            if self.iterations.is_some_and(|most| self.refreshes >= most.get()) {
+                return Ok(Parting::Quit);
+            }
+            // The screen is drawn again only when something has happened.
+            let wakes = loop {
+                let is_due = now() >= due;
+                if self.errands.look(self.board.attention(), is_due) && is_due {
+                    due = now() + self.interval;
+                }
+                let (keyboard, mut poll) = (io::stdin(), Poll::default());
+                poll.read(Wake::Signal, Some(&self.inbox));
+                poll.read(Wake::Keyboard, Some(&keyboard));
+                poll.read(Wake::News, Some(self.errands.bell()));
+                let wakes = poll.wait((!self.errands.is_looking()).then_some(due));
+                if !wakes.is_empty() {
+                    break wakes;
+                }
+            };
+            if let Some(parting) = wakes.into_iter().find_map(|wake| self.attend(wake)) {
+                return Ok(parting);
+            }
+        }
+    }
+
+    fn attend(&mut self, wake: Wake) -> Option<Parting> {
+        match wake {
+            Wake::Signal => {
+                let signal = self.inbox.receive()?.signal;
+                (signal != Signal::Winch).then_some(Parting::Signalled(signal))
+            }
+            Wake::Keyboard => self.take_keys(),
+            Wake::News => {
+                for news in self.errands.news() {
+                    self.refreshes += u64::from(matches!(news, News::Seen(Some(_), _)));
+                    self.board.hear(news);
+                }
+                None
+            }
+        }
+    }
+
+    fn take_keys(&mut self) -> Option<Parting> {
+        // At least as large as the buffer of standard input, which then keeps nothing back.
+        let mut typed = [0; 16 << 10];
+        let Ok(count @ 1..) = io::stdin().read(&mut typed) else { return Some(Parting::Quit) };
+        keys::parse(&typed[..count]).into_iter().find_map(|key| match self.board.press(key)? {
+            Order::Quit => Some(Parting::Quit),
+            Order::Attach(id) => Some(Parting::Attach(id)),
+            Order::Run(errand) => {
+                self.board.notice = self.errands.run(errand).err().map(|it| failed(it).message);
+                None
+            }
+        })
+    }
+}

@@ -1,0 +1,41 @@
+//! Whether anything is left to feed another process's standard input.
+
+use std::os::fd::OwnedFd;
+
+use procward_core::process::{Pid, Presence};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags};
+use rustix::process::{PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
+
+use crate::linux::raw_pid;
+
+/// The other end of the pipe, socket or terminal that is its standard input. Nothing is read.
+pub fn far_end(pid: Pid) -> Presence {
+    let path = format!("/proc/{pid}/fd/0");
+    let Ok(target) = std::fs::read_link(&path) else { return Presence::Unknown };
+    let target = target.to_string_lossy();
+    let copy = if target.starts_with("pipe:[") {
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        rustix::fs::open(&path, flags, Mode::empty()).ok()
+    } else if target.starts_with("socket:[") {
+        // A socket cannot be opened by path. This takes the right to trace the process.
+        let process = pidfd_open(raw_pid(pid), PidfdFlags::empty());
+        process.and_then(|process| pidfd_getfd(process, 0, PidfdGetfdFlags::empty())).ok()
+    } else if target.starts_with("/dev/pts/") {
+        return if target.ends_with(" (deleted)") { Presence::Absent } else { Presence::Present };
+    } else {
+        None
+    };
+    copy.map_or(Presence::Unknown, peer)
+}
+
+fn peer(end: OwnedFd) -> Presence {
+    let mut watched = [PollFd::new(&end, PollFlags::RDHUP)];
+    match poll(&mut watched, Some(&Timespec::default())) {
+        Ok(_) if watched[0].revents().intersects(PollFlags::HUP | PollFlags::RDHUP) => {
+            Presence::Absent
+        }
+        Ok(_) => Presence::Present,
+        Err(_) => Presence::Unknown,
+    }
+}

@@ -1,0 +1,208 @@
+//! `top`: a listing that is kept up to date for a fraction of what making it anew would cost.
+//!
+//! Each refresh reads every run's processor time. Verdicts, memory and ports are taken when a run
+//! is new or has changed, and otherwise in turn, the more often the closer the user looks.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use procward_core::wire::{
+    Activity, ActivityVerdict, Cost, Entry, Machine, Record, Row, RunId, State,
+};
+use serde::Serialize;
+
+use super::usage::{self, Meter, Reading};
+use super::{Query, list, terminal, tree};
+use crate::client::generations;
+use crate::error::Result;
+use crate::protocol::Generation;
+use crate::record::{Edition, Filed, Store};
+use crate::run;
+
+/// Every how many refreshes a figure is taken: for a visible row, and for the others.
+const VERDICT_PERIODS: (usize, usize) = (4, 40);
+const MEMORY_PERIODS: (usize, usize) = (10, 60);
+const DAEMON_PERIOD: usize = 5;
+
+/// What the user is looking at.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Attention {
+    /// The runs in sight.
+    pub visible: BTreeSet<RunId>,
+    /// The run whose every figure is taken at every refresh.
+    pub selected: Option<RunId>,
+    /// The runs whose members are wanted.
+    pub opened: BTreeSet<RunId>,
+    /// The session whose screen is wanted.
+    pub previewed: Option<RunId>,
+}
+
+/// One refresh.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Overview {
+    /// The runs whose end is not confirmed, each with its `usage`.
+    pub runs: Vec<Entry>,
+    /// The daemons.
+    pub daemons: Vec<Generation>,
+}
+
+/// The insides of the runs that were opened or previewed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Insides {
+    /// Their members, each after its parent.
+    pub trees: BTreeMap<RunId, Vec<Branch>>,
+    /// The previewed session and its screen, or why there is none.
+    pub screen: Option<(RunId, Result<Vec<String>>)>,
+}
+
+/// A member, and what it costs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Branch {
+    /// The member.
+    pub row: Row,
+    /// Its memory (PSS).
+    pub memory_bytes: Option<u64>,
+    /// The TCP ports that it listens on.
+    pub ports: Vec<u16>,
+}
+
+/// Watches the runs that match a query. It signals nothing and starts no daemon.
+pub struct Monitor {
+    store: Store,
+    query: Query,
+    machine: Machine,
+    runs: BTreeMap<RunId, Watched>,
+    daemons: Vec<Generation>,
+    refreshes: usize,
+}
+
+struct Watched {
+    /// `None` once its record is missing.
+    edition: Option<Edition>,
+    filed: Filed,
+    /// `None` until it has been judged in this edition.
+    entry: Option<Entry>,
+    sample: Option<(Reading, Cost)>,
+}
+
+impl Monitor {
+    /// Reads nothing yet.
+    pub fn new(store: &Store, query: Query) -> Result<Self> {
+        let (store, machine) = (store.clone(), run::identify()?);
+        Ok(Self { store, query, machine, runs: BTreeMap::new(), daemons: Vec::new(), refreshes: 0 })
+    }
+
+    /// Takes the figures that are due, and gives the latest of all.
+    pub fn refresh(&mut self, attention: &Attention) -> Result<Overview> {
+        self.load_changes()?;
+        let Self { ref store, ref query, ref machine, refreshes, .. } = *self;
+        let meter = Meter::new(store);
+        let mut unjudged = Vec::new();
+        for (index, (id, watched)) in self.runs.iter_mut().enumerate() {
+            let Watched { edition, filed, entry, sample } = watched;
+            let record = match &*filed {
+                Ok(record) if record.matches(&query.labels, query.scope.as_deref()) => record,
+                Ok(_) => continue,
+                Err(cause) => {
+                    *entry = Some(list::unreadable(id.clone(), cause.clone()));
+                    continue;
+                }
+            };
+            let is_due = |(visible, hidden): (usize, usize)| {
+                let period = if attention.visible.contains(id) { visible } else { hidden };
+                attention.selected.as_ref() == Some(id)
+                    || (refreshes + index).is_multiple_of(period)
+            };
+            let has_changed = record.machine == *machine
+                && measure(&meter, record, sample, is_due(MEMORY_PERIODS));
+            if edition.is_some() && (has_changed || entry.is_none() || is_due(VERDICT_PERIODS)) {
+                unjudged.push((record, entry));
+            }
+        }
+        let (records, slots): (Vec<_>, Vec<_>) = unjudged.into_iter().unzip();
+        let entries = list::entries(store, &records, &query.judging, machine);
+        slots.into_iter().zip(entries).for_each(|(slot, entry)| *slot = Some(entry));
+        if refreshes.is_multiple_of(DAEMON_PERIOD) {
+            self.daemons = generations(store)?;
+        }
+        self.refreshes += 1;
+        let runs = self.runs.values().filter_map(|Watched { entry, sample, .. }| {
+            Some(Entry { usage: sample.as_ref().map(|(_, cost)| cost.clone()), ..entry.clone()? })
+        });
+        Ok(Overview { runs: runs.collect(), daemons: self.daemons.clone() })
+    }
+
+    /// Looks into the runs that are opened or previewed.
+    pub fn look_inside(&self, attention: &Attention) -> Insides {
+        let meter = Meter::new(&self.store);
+        let branch = |row: Row| {
+            let pid = row.process.pid;
+            Branch { row, memory_bytes: usage::memory([pid]), ports: meter.ports(&[pid]) }
+        };
+        let members = |id: &RunId| {
+            let record = self.runs.get(id)?.filed.as_ref().ok()?;
+            let (rows, _) = tree::rows(&self.store, record, &self.machine).ok()?;
+            Some((id.clone(), rows.into_iter().map(branch).collect()))
+        };
+        let screen = |id: RunId| {
+            let view = terminal::screen(&self.store, &id.as_str().into(), false);
+            (id, view.map(|view| view.lines))
+        };
+        Insides {
+            trees: attention.opened.iter().filter_map(members).collect(),
+            screen: attention.previewed.clone().map(screen),
+        }
+    }
+
+    /// Reads the records that were written since the last time, and drops the runs that are over.
+    fn load_changes(&mut self) -> Result<()> {
+        let editions = self.store.editions()?;
+        self.runs.retain(|id, watched| {
+            editions.contains_key(id) || watched.outlives_its_record(&self.store, &self.machine)
+        });
+        for (id, edition) in editions {
+            if self.runs.get(&id).is_none_or(|watched| watched.edition != Some(edition))
+                && let Some(filed) = self.store.load(&id)
+            {
+                let sample = self.runs.remove(&id).and_then(|watched| watched.sample);
+                let watched = Watched { edition: Some(edition), filed, entry: None, sample };
+                self.runs.insert(id, watched);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Watched {
+    /// A missing record proves nothing: it takes a report, or the death of the guards.
+    fn outlives_its_record(&mut self, store: &Store, machine: &Machine) -> bool {
+        let (Ok(record), Some(entry)) = (&self.filed, &mut self.entry) else { return false };
+        let reasons = vec!["its record is missing, but its end is not confirmed".into()];
+        (self.edition, entry.state) = (None, State::Unknown);
+        entry.activity = Activity { verdict: ActivityVerdict::Unknown, reasons };
+        store.load_finished(&record.id).is_none()
+            && run::state_of(record, machine) != State::Abandoned
+    }
+}
+
+/// Renews a run's sample, and says whether the run has other members or has woken.
+fn measure(
+    meter: &Meter,
+    record: &Record,
+    sample: &mut Option<(Reading, Cost)>,
+    is_memory_due: bool,
+) -> bool {
+    let (reading, earlier) = (meter.read(record), sample.take());
+    let mut cost = reading.cost(record, earlier.as_ref().map(|(reading, _)| reading));
+    let alike = earlier.filter(|(earlier, _)| earlier.members == reading.members);
+    let has_changed = alike
+        .as_ref()
+        .is_none_or(|(_, earlier)| earlier.cpu_percent == 0.0 && cost.cpu_percent > 0.0);
+    match alike.filter(|_| !has_changed && !is_memory_due) {
+        Some((_, earlier)) => {
+            (cost.memory_bytes, cost.ports) = (earlier.memory_bytes, earlier.ports);
+        }
+        None => meter.complete(&mut cost, record, &reading),
+    }
+    *sample = Some((reading, cost));
+    has_changed
+}

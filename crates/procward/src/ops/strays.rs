@@ -1,0 +1,100 @@
+//! `strays`. This signals nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use procward_core::Moment;
+use procward_core::process::{Identity, Pid, Pinned, Presence, ProcessTable};
+use procward_core::wire::{ErrorKind, Millis, Record, Sign, Stray};
+use procward_sys::machine::now;
+use procward_sys::table::System;
+use procward_sys::{procfs, this_process};
+
+use super::usage::{self, Meter};
+use super::who;
+use crate::error::Result;
+use crate::record::{Store, wall_clock_ms};
+use crate::run;
+
+/// The user's reparented trees that belong to no run, largest first. The tree around the caller
+/// is left out. A stray may well be wanted: an agent that daemonised looks the same.
+pub fn strays(store: &Store) -> Result<Vec<Stray>> {
+    strays_for(store, Some(this_process::pid()))
+}
+
+pub(crate) fn strays_for(store: &Store, caller: Option<Pid>) -> Result<Vec<Stray>> {
+    let (machine, table, meter) = (run::identify()?, store.table(), Meter::new(store));
+    let pids =
+        procfs::all_pids().ok_or_else(|| ErrorKind::Unknown.because("cannot list processes"))?;
+    let parents: BTreeMap<Pid, Pid> =
+        pids.into_iter().filter_map(|pid| Some((pid, procfs::status(pid)?.parent?))).collect();
+    let records: Vec<Record> =
+        store.load_all()?.into_iter().filter_map(|(_, filed)| filed.ok()).collect();
+    let held = records.iter().filter(|record| record.machine == machine);
+    let mut taken: BTreeSet<Pid> =
+        held.flat_map(|record| who::roles(store, record, &machine)).map(|(pid, _)| pid).collect();
+    taken.extend(run::ancestors_from(caller));
+    let is_free = |pid: &Pid| {
+        !taken.contains(pid)
+            && table.is_same_user(*pid) == Some(true)
+            && Pinned::new(&table, *pid).is_ok_and(|it| !table.is_service(&it.identity))
+    };
+    let mut children = BTreeMap::<Pid, Vec<Pid>>::new();
+    let mut tops = Vec::new();
+    for (&pid, &parent) in parents.iter().filter(|(pid, _)| is_free(pid)) {
+        match is_reparented(pid, parent) {
+            true => tops.push(pid),
+            false => children.entry(parent).or_default().push(pid),
+        }
+    }
+    let stray = |top: Pid| {
+        let (mut pids, mut pending) = (Vec::new(), vec![top]);
+        while let Some(pid) = pending.pop() {
+            pids.push(pid);
+            pending.extend(children.remove(&pid).into_iter().flatten());
+        }
+        describe(&Pinned::new(&table, top).ok()?, pids, &meter)
+    };
+    let mut strays: Vec<Stray> = tops.into_iter().filter_map(stray).collect();
+    strays.sort_by_key(|stray| std::cmp::Reverse(stray.memory_bytes));
+    Ok(strays)
+}
+
+fn is_reparented(pid: Pid, parent: Pid) -> bool {
+    let (Some(own), Some(above)) = (procfs::status(pid), procfs::status(parent)) else {
+        return false;
+    };
+    if own.session != Some(pid) && own.session != above.session {
+        // A child is born into its parent's terminal session, and can leave only to lead one.
+        return true;
+    }
+    // What a service manager started itself leads a session in a unit of its own.
+    let is_service = || {
+        own.session == Some(pid)
+            && above.command == "systemd"
+            && procfs::cgroup(pid).is_some_and(|group| group.ends_with(".service"))
+    };
+    (parent == Pid::INIT || above.command == "systemd") && !is_service()
+}
+
+fn describe(top: &Pinned<'_, System>, pids: Vec<Pid>, meter: &Meter) -> Option<Stray> {
+    let Identity { pid, started_ms, .. } = top.identity;
+    let age = now().since(Moment::after_boot(Duration::from_millis(started_ms)));
+    let signs = [
+        (Sign::ParentGone, true),
+        (Sign::InputGone, procfs::input::far_end(pid) == Presence::Absent),
+        (Sign::FolderDeleted, procfs::folder_presence(pid) == Presence::Absent),
+    ];
+    let stray = Stray {
+        process: top.describe(),
+        // The kernel's own threads have none.
+        arguments: procfs::arguments(pid).filter(|arguments| !arguments.is_empty())?,
+        started_at_ms: wall_clock_ms().saturating_sub(Millis(age).into()),
+        memory_bytes: usage::memory(pids.iter().copied()),
+        ports: meter.ports(&pids),
+        folder: procfs::folder(pid).map(|folder| folder.display().to_string()),
+        evidence: signs.into_iter().filter_map(|(sign, is_seen)| is_seen.then_some(sign)).collect(),
+        pids,
+    };
+    top.check_alive().ok().map(|()| stray)
+}

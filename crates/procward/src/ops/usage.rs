@@ -1,0 +1,106 @@
+//! What processes cost. These figures are for people: they authorise nothing.
+
+use std::cell::OnceCell;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use procward_core::Moment;
+use procward_core::process::{Identity, Pid, Pinned, ProcessTable, Status};
+use procward_core::wire::{Cost, Record};
+use procward_sys::machine::now;
+use procward_sys::procfs;
+use procward_sys::procfs::ports::{self, Listeners};
+use procward_sys::table::System;
+
+use crate::record::Store;
+
+/// Takes the figures of one moment.
+pub(super) struct Meter {
+    table: System,
+    /// Slow to read, and needed only once a socket turns up.
+    listeners: OnceCell<Listeners>,
+}
+
+/// The cheap figures of a run.
+pub(super) struct Reading {
+    pub members: Vec<Pid>,
+    cpu_ms: u64,
+    at: Moment,
+}
+
+impl Meter {
+    pub fn new(store: &Store) -> Self {
+        Self { table: store.table(), listeners: OnceCell::new() }
+    }
+
+    /// Walks down from the processes that the record names, which is of this machine.
+    pub fn read(&self, record: &Record) -> Reading {
+        let mut reading = Reading { members: Vec::new(), cpu_ms: 0, at: now() };
+        let recorded = |identity: &Identity| {
+            let status = procfs::status(identity.pid)?;
+            (status.started_ms == identity.started_ms).then_some((identity.pid, status))
+        };
+        let tops = [&record.keeper].into_iter().chain(&record.root).chain(&record.notes.members);
+        let mut pending: Vec<(Pid, Status)> = tops.filter_map(recorded).collect();
+        let mut seen: BTreeSet<Pid> = pending.iter().map(|(pid, _)| *pid).collect();
+        let mut counted = BTreeSet::new();
+        while let Some((pid, status)) = pending.pop() {
+            if !counted.insert(pid) {
+                continue;
+            }
+            reading.cpu_ms += status.cpu_ms;
+            let children = self.table.children(pid, status.threads).into_iter().flatten();
+            let members = children
+                .filter(|child| seen.insert(*child))
+                .filter_map(|child| Pinned::new(&self.table, child).ok())
+                .filter(|child| !self.table.is_service(&child.identity));
+            pending.extend(members.map(|member| (member.identity.pid, member.status)));
+        }
+        reading.members.extend(counted.into_iter().filter(|pid| *pid != record.keeper.pid));
+        reading
+    }
+
+    /// All the figures of a run that is seen for the first time.
+    pub fn cost(&self, record: &Record) -> Cost {
+        let reading = self.read(record);
+        let mut cost = reading.cost(record, None);
+        self.complete(&mut cost, record, &reading);
+        cost
+    }
+
+    /// Adds the costly figures.
+    pub fn complete(&self, cost: &mut Cost, record: &Record, reading: &Reading) {
+        let is_alive = |guard: &Identity| Pinned::find(&self.table, guard).is_ok();
+        let guards = record.front.into_iter().chain([record.keeper]).filter(is_alive);
+        let pids = guards.map(|guard| guard.pid).chain(reading.members.iter().copied());
+        (cost.memory_bytes, cost.ports) = (memory(pids), self.ports(&reading.members));
+    }
+
+    pub fn ports(&self, pids: &[Pid]) -> Vec<u16> {
+        let sockets = pids.iter().flat_map(|pid| ports::sockets_of(*pid));
+        let port = |socket| self.listeners.get_or_init(Listeners::now).port(socket);
+        sockets.filter_map(port).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+}
+
+impl Reading {
+    /// The cheap figures. The share of a processor is since `earlier`, or else since the start.
+    pub fn cost(&self, record: &Record, earlier: Option<&Self>) -> Cost {
+        let started_ms = record.root.unwrap_or(record.keeper).started_ms;
+        let birth = Moment::after_boot(Duration::from_millis(started_ms));
+        let (cpu_ms, since) = earlier.map_or((0, birth), |earlier| (earlier.cpu_ms, earlier.at));
+        let elapsed = self.at.since(since).as_secs_f64().max(0.01);
+        Cost {
+            cpu_ms: self.cpu_ms,
+            cpu_percent: (self.cpu_ms.saturating_sub(cpu_ms) as f64 / elapsed).round() / 10.0,
+            processes: self.members.len(),
+            memory_bytes: None,
+            ports: Vec::new(),
+        }
+    }
+}
+
+/// The memory of those processes that show theirs.
+pub(super) fn memory(pids: impl IntoIterator<Item = Pid>) -> Option<u64> {
+    pids.into_iter().filter_map(procfs::proportional_memory).reduce(u64::saturating_add)
+}
