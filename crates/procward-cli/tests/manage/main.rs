@@ -1,0 +1,9 @@
+//! Claims, the verdict, `prune`, `top` and `strays`, against real shells.
+
+mod claims;
+mod confirm;
+mod prune;
+mod session;
+mod strays;
+mod top;
+mod verdict;

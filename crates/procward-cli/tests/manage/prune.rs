@@ -1,0 +1,118 @@
+//! What `prune` shows and asks, and who wins when something arrives meanwhile.
+
+use std::io::BufRead;
+use std::time::Duration;
+
+use procward::client::Client;
+use procward::ops::{self, Judging, Prune, Query};
+use procward::protocol::{Claimed, MakeClaim, Release};
+use procward::wire::{Millis, Terms};
+use procward::{ErrorKind, Store};
+use procward_testkit::{Launch, Signal, Value, json, sandbox};
+
+use crate::session::Session;
+
+#[test]
+fn without_a_yes_it_shows_its_plan_and_ends_nothing() {
+    sandbox!(|world| {
+        let (idle, busy) = (Session::idle(world, "dash"), Session::start(world, "sleep 600"));
+        let plan =
+            world.procward("prune --idle-for 0s").run().assert_code(1).assert_says("--yes").stdout;
+        let line = |id: &str| plan.lines().find(|line| line.starts_with(id)).unwrap();
+        assert!(line(&idle.id).contains(" end ") && line(&busy.id).contains("it runs a program"));
+        assert!(line("ending 1 session frees").ends_with("iB"), "{plan}");
+        let dry = world.procward("prune --idle-for 0s --dry-run --yes --json").json();
+        assert_eq!((&dry["selected"], &dry["stopped"]), (&json!([idle.id]), &json!([])));
+        assert_eq!(world.procward("prune --yes --json").json()["selected"], json!([]));
+        world.procward("prune --force").run().assert_code(2);
+        let mut user = world.procward("prune --idle-for 0s").start_in_terminal();
+        user.expect("[y/N]");
+        user.type_line("n");
+        user.expect("nothing was ended");
+        idle.wait_idle();
+    });
+}
+
+#[test]
+fn the_set_shown_is_the_most_that_is_ended() {
+    sandbox!(|world| {
+        let [left, typed_at, claimed, attached] = [(); 4].map(|()| Session::idle(world, "dash"));
+        let mut user = world.procward("prune --idle-for 0s").start_in_terminal();
+        user.expect("End 4 idle sessions");
+        let late = Session::idle(world, "dash");
+        typed_at.type_keys("l");
+        claimed.tell("claim", "--as agent");
+        let _client = attached.attach("");
+        user.type_line("y");
+        assert_eq!(user.expect("ended 1 session").matches("stays after all").count(), 3);
+        assert!(!left.root.is_alive());
+        assert!([late, typed_at, claimed, attached].iter().all(|session| session.root.is_alive()));
+    });
+}
+
+#[test]
+fn the_host_checks_again_and_closes_admission_in_one_step() {
+    sandbox!(|world| {
+        let prune = json!({"prune": {"inquiry": {"idle_for": 0, "harmless": []}, "holds": []}});
+        let claim = json!({"claim": {"claim": {"key": "agent", "exclusive": false}}});
+        let answer = |line: std::io::BufReader<_>| -> Value {
+            serde_json::from_str(&line.lines().next().unwrap().unwrap()).unwrap()
+        };
+        // A claim that arrives together with a prune wins, even from behind.
+        let shell = Session::idle(world, "dash");
+        shell.host.signal(Signal::STOP);
+        shell.host.wait_state('T');
+        let [pruning, claiming] = [&prune, &claim].map(|request| shell.call_host(request));
+        shell.host.signal(Signal::CONT);
+        assert_eq!(answer(claiming), json!({"Ok": null}));
+        assert_eq!(answer(pruning)["Ok"]["reasons"], json!(["claimed by agent"]));
+
+        // With its keeper held up, only the host itself knows that the session is ending.
+        shell.tell("release", "--as agent");
+        let keeper = shell.root.parent();
+        keeper.signal(Signal::STOP);
+        assert_eq!(answer(shell.call_host(&prune))["Ok"]["verdict"], "idle");
+        for late in [claim, json!({"send": {"text": "l"}})] {
+            assert_eq!(answer(shell.call_host(&late))["Err"]["kind"], "ended");
+        }
+        keeper.signal(Signal::CONT);
+        shell.root.wait_gone();
+    });
+}
+
+#[test]
+fn an_acknowledged_claim_never_loses_its_session_in_a_thousand_races() {
+    sandbox!(|world| {
+        let (store, mut shell) = (Store::from_env(), Session::idle(world, "dash"));
+        let mut client = Client::connect(&store).unwrap();
+        let judging = Judging { idle_for: Some(Millis(Duration::ZERO)), harmless: Vec::new() };
+        let prune = Prune { query: Query { judging, ..Query::default() }, ..Prune::default() };
+        // The claim's delay homes in on the moment at which the prune begins to win.
+        let (mut delay, mut losses) = (Duration::from_micros(100), 0);
+        for _ in 0..1000 {
+            let on = Claimed { run: Some(shell.id.clone()), ..Claimed::default() };
+            let terms = Terms { key: "agent".into(), ..Terms::default() };
+            let (claimed, pruned) = std::thread::scope(|scope| {
+                let pruning = scope.spawn(|| ops::prune(&store, &prune).unwrap());
+                std::thread::sleep(delay);
+                (client.call(&MakeClaim { on: on.clone(), terms }), pruning.join().unwrap())
+            });
+            if let Err(refusal) = claimed {
+                assert_eq!(
+                    (refusal.kind, pruned.selected.len()),
+                    (ErrorKind::Ended, 1),
+                    "{refusal}"
+                );
+                shell.root.wait_gone();
+                shell = Session::start(world, "dash");
+                shell.tell("wait", "--prompt");
+                (delay, losses) = (delay / 2, losses + 1);
+            } else {
+                assert!(pruned.stopped.is_empty() && pruned.unfinished.is_empty(), "{pruned:?}");
+                assert!(client.call(&Release { on, key: "agent".into() }).unwrap().released);
+                delay = delay.mul_f64(1.06);
+            }
+        }
+        assert!((1..1000).contains(&losses), "one side won every race");
+    });
+}
