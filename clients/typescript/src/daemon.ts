@@ -12,7 +12,7 @@ export const MOST_ATTEMPTS = 20;
 
 /** The methods that are safe to ask again when their answer was lost. */
 const REPEATABLE: ReadonlySet<Method> = new Set([
-  ...(["hello", "subscribe", "ls", "tree", "who", "doctor", "generations"] as const),
+  ...(["hello", "subscribe", "ls", "tree", "who", "strays", "doctor", "generations"] as const),
   ...(["stop", "sweep", "screen", "resize", "logs", "wait", "claim", "release"] as const),
 ]);
 

@@ -23,6 +23,7 @@ export type Methods = {
   signal: { params: SendSignal; result: Pid };
   start: { params: Start; result: Started };
   stop: { params: Selection; result: Stopped };
+  strays: { params: Strays; result: Array<Stray> };
   subscribe: { params: Subscribe; result: null };
   sweep: { params: Sweep; result: Stopped };
   tree: { params: ShowTree; result: Tree };
@@ -278,6 +279,20 @@ export type Cleanup = {
   verdict: Verdict;
 };
 
+/** What a live run costs. */
+export type Cost = {
+  /** The processor time that its members have used. */
+  cpu_ms: number;
+  /** Its share of one processor: since the last refresh in `top`, and else since it started. */
+  cpu_percent: number;
+  /** The memory of its members and guards (PSS, so that shared pages count once). */
+  memory_bytes?: number | null;
+  /** The TCP ports that its members listen on. */
+  ports: Array<number>;
+  /** How many members it has. */
+  processes: number;
+};
+
 /** Where the cursor is, counted from 0. */
 export type Cursor = {
   /** Cells from the left. */
@@ -331,6 +346,8 @@ export type Entry = {
   state: State;
   /** Its terminal's title. */
   title?: string | null;
+  /** What it costs, if that was asked for. */
+  usage?: Cost | null;
 };
 
 /** A failure, in a form that crosses process boundaries. */
@@ -465,6 +482,8 @@ export type Holder = {
   run?: Entry | null;
   /** What it was doing. */
   state: ProcessState;
+  /** The stray tree that it is part of, if no run holds it. */
+  stray?: Stray | null;
 };
 
 /** A session that stays. */
@@ -661,6 +680,8 @@ export type Prune = {
   only?: Array<RunId> | null;
   /** Only this scope. */
   scope?: string | null;
+  /** Also measure each run's processor time, memory and ports, which takes longer. */
+  usage?: boolean;
 };
 
 /** What a prune did. */
@@ -673,6 +694,8 @@ export type Pruned = {
   selected_memory_bytes: number;
   /** Those of them that are proved to have ended. */
   stopped: Array<RunId>;
+  /** Those of them that were told to end, and are not proved to have. They are in `kept` too. */
+  unfinished: Array<RunId>;
 };
 
 /** Which runs to look at. */
@@ -685,6 +708,8 @@ export type Query = {
   labels?: Record<string, string>;
   /** Only this scope. */
   scope?: string | null;
+  /** Also measure each run's processor time, memory and ports, which takes longer. */
+  usage?: boolean;
 };
 
 /** Why something is unresolved. */
@@ -911,6 +936,9 @@ export type ShowTree = {
 /** Asks the daemon to exit, if nothing but the caller holds it. */
 export type ShutdownIfIdle = Record<string, never>;
 
+/** A sign that a process was left behind. None proves that it is unwanted. */
+export type Sign = "parent-gone" | "input-gone" | "folder-deleted";
+
 /** A signal's name, such as TERM. */
 export type Signal = string;
 
@@ -1060,6 +1088,37 @@ export type Stopped2 = {
   /** The last signal that it got. */
   signal: Signal;
 };
+
+/** A reparented tree of the user's that belongs to no run. */
+export type Stray = {
+  /** Its arguments. */
+  arguments: Array<string>;
+  /** The short name of its program. */
+  command: string;
+  /** What suggests that it was left behind. */
+  evidence: Array<Sign>;
+  /** Its working folder. */
+  folder?: string | null;
+  /** Its process group. */
+  group?: Pid | null;
+  /** Their memory (PSS). */
+  memory_bytes?: number | null;
+  /** Its parent. */
+  parent?: Pid | null;
+  /** Its PID. */
+  pid: Pid;
+  /** Every process of the tree. */
+  pids: Array<Pid>;
+  /** The TCP ports that they listen on. */
+  ports: Array<number>;
+  /** When it started, in milliseconds since 1970. */
+  started_at_ms: number;
+  /** What it was doing. */
+  state: ProcessState;
+};
+
+/** Lists the reparented trees that belong to no run. */
+export type Strays = Record<string, never>;
 
 /** One of a command's two outputs. */
 export type Stream = "stdout" | "stderr";
