@@ -4,7 +4,7 @@ import type { Installation } from "./binary.js";
 import { authenticate, dial, type Endpoint } from "./dial.js";
 import { ignore, isKind, ProcwardError } from "./error.js";
 import { Listeners, onAbort, unlessAborted } from "./event.js";
-import { AnswerLost, exchange, Line, type Method, type Params, type Result } from "./rpc.js";
+import { AnswerLost, exchange, LEFT, Line, type Method, type Params, type Result } from "./rpc.js";
 import type * as wire from "./wire.js";
 
 /** Each failed attempt has cost a daemon, so this many mean that something else is wrong. */
@@ -69,7 +69,7 @@ export class Daemon {
         const socket = await authenticate(endpoint, deadline);
         if (!socket) {
           line.retire();
-          throw new ProcwardError("reconnect", "the daemon has left");
+          throw ProcwardError.from(LEFT);
         }
         const { id } = await exchange(socket, "attach", params, deadline);
         return { id, socket };

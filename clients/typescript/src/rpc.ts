@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { ignore, ProcwardError } from "./error.js";
 import { onAbort } from "./event.js";
-import { encode, messages, parse, readLine } from "./socket.js";
+import { encode, messages, outliveFailedWrites, parse, readLine } from "./socket.js";
 import type * as wire from "./wire.js";
 
 export type Method = keyof wire.Methods;
@@ -9,6 +9,8 @@ export type Params<M extends Method> = wire.Methods[M]["params"];
 export type Result<M extends Method> = wire.Methods[M]["result"];
 
 const LONGEST_LINE = 4 << 20;
+/** Says that a request had no effect. */
+export const LEFT: wire.Error = { kind: "reconnect", message: "the daemon has left" };
 
 interface Incoming {
   id?: number | null;
@@ -71,7 +73,7 @@ export class Line {
   });
 
   constructor(socket: Socket, onEvent: (event: wire.Event) => void) {
-    this.#socket = socket;
+    this.#socket = outliveFailedWrites(socket);
     void this.#listen(onEvent);
   }
 
@@ -82,7 +84,7 @@ export class Line {
     signal?: AbortSignal,
   ): Promise<Result<M>> {
     signal?.throwIfAborted();
-    if (this.#isOver) throw new ProcwardError("reconnect", "the daemon has left");
+    if (this.#isOver) throw ProcwardError.from(LEFT);
     const id = ++this.#lastId;
     this.#socket.write(request(id, method, params));
     const forget = onAbort(signal, () => void this.call("cancel", { id }).catch(ignore));
@@ -107,9 +109,19 @@ export class Line {
     this.retire();
   }
 
+  /** What a leaving daemon is not serving has had no effect, and can go to the next one. */
+  #turnAway({ serving }: Partial<wire.Reconnect>): void {
+    for (const [id, answer] of this.#pending) {
+      if (!serving || serving.includes(id)) continue;
+      this.#pending.delete(id);
+      answer({ error: { message: LEFT.message, data: LEFT } });
+    }
+  }
+
   async #listen(onEvent: (event: wire.Event) => void): Promise<void> {
     for await (const message of messages<Incoming>(this.#socket)) {
       if (message.method === "event") onEvent(message.params as wire.Event);
+      if (message.method === "reconnect") this.#turnAway(message.params as wire.Reconnect);
       // The daemon could not read some request, whose caller must not wait for ever.
       if (message.id === null) break;
       if (message.id !== undefined) {

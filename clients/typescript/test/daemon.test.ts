@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { copyFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { connect, type wire } from "../src/index.js";
-import { fakeBinary, losingOneReply, realEndpoint } from "./harness/relay.js";
+import { fakeBinary, losingOne, realEndpoint } from "./harness/relay.js";
 import { exitOf, Transcript } from "./harness/transcript.js";
 import { binary, isolatedTest, signal, test, until } from "./harness/world.js";
 
@@ -49,7 +49,7 @@ test("a launch that fails says why", async () => {
 });
 
 test("a start whose answer is lost makes one session", async (world) => {
-  const relay = await losingOneReply(world, /"created"/);
+  const relay = await losingOne(world, /"created"/);
   const session = await (await world.connect({ binary: relay.binary })).start("cat");
   assert.ok(relay.state.hasLost);
   assert.deepEqual(
@@ -59,7 +59,7 @@ test("a start whose answer is lost makes one session", async (world) => {
 });
 
 test("input whose answer is lost is not typed again", async (world) => {
-  const relay = await losingOneReply(world, /"offset"/);
+  const relay = await losingOne(world, /"offset"/);
   const client = await world.connect({ binary: relay.binary });
   const session = await client.start("sleep", ["600"]);
   await assert.rejects(client.call("send", { run: session.id, text: "once" }), { kind: "unknown" });
@@ -67,21 +67,32 @@ test("input whose answer is lost is not typed again", async (world) => {
   assert.equal(await Transcript.ofSession(session).find(/.*\./), "once.");
 });
 
+test("input that a leaving daemon did not serve goes to the next", async (world) => {
+  const leaving = { jsonrpc: "2.0", method: "reconnect", params: { serving: [] } };
+  const relay = await losingOne(world, /"method":"send"/, `${JSON.stringify(leaving)}\n`);
+  const client = await world.connect({ binary: relay.binary });
+  const session = await client.start("sleep", ["600"]);
+  await client.call("send", { run: session.id, text: "once" });
+  session.write(".");
+  assert.equal(await Transcript.ofSession(session).find(/.*\./), "once.");
+  assert.ok(relay.state.hasLost);
+});
+
 test("a stream that breaks is resumed in both directions", async (world) => {
-  const relay = await losingOneReply(world, /lost/);
+  const relay = await losingOne(world, /LOST/);
   const client = await world.connect({ binary: relay.binary });
   const session = await client.start("sh", [
     "-c",
-    "stty -echo; echo go; read a; echo lost; head -1",
+    "stty -echo; echo go; read a; echo lost | tr a-z A-Z; head -1",
   ]);
   const output = Transcript.ofSession(session);
   await output.find(/go/);
   session.write("\r");
-  await output.find(/lost/);
+  await output.find(/LOST/);
   session.write("after\r");
   await exitOf(session);
   assert.ok(relay.state.hasLost);
-  assert.equal(output.text, "go\r\nlost\r\nafter\r\n");
+  assert.equal(output.text, "go\r\nLOST\r\nafter\r\n");
 });
 
 for (const how of ["restart", "upgrade", "crash"]) {

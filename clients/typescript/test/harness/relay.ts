@@ -2,7 +2,7 @@
 
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { connect, createServer } from "node:net";
+import { connect, createServer, type Socket } from "node:net";
 import type { Endpoint } from "../../src/dial.js";
 import { Transcript } from "./transcript.js";
 import { binary, type World } from "./world.js";
@@ -21,20 +21,26 @@ export function fakeBinary(world: World, printed: unknown): string {
   return path;
 }
 
-/** A binary that leads to the daemon, but hangs up in place of the first reply that matches. */
-export async function losingOneReply(world: World, reply: RegExp) {
+/**
+ * A binary that leads to the daemon, but drops the first request or reply that matches, and hangs
+ * up with `lastWords`.
+ */
+export async function losingOne(world: World, message: RegExp, lastWords = "") {
   const endpoint = await realEndpoint(world);
   const state = { hasLost: false };
   const relay = createServer((client) => {
     const daemon = connect(endpoint.socket);
-    client.on("error", () => daemon.destroy()).pipe(daemon);
-    daemon.on("error", () => client.destroy());
-    daemon.on("data", (bytes) => {
-      if (state.hasLost || !reply.test(bytes.toString())) return void client.write(bytes);
-      state.hasLost = true;
-      client.destroy();
-      daemon.destroy();
-    });
+    const pass = (from: Socket, to: Socket) => {
+      from.on("error", () => to.destroy()).on("end", () => to.end());
+      from.on("data", (bytes) => {
+        if (state.hasLost || !message.test(bytes.toString())) return void to.write(bytes);
+        state.hasLost = true;
+        client.end(lastWords);
+        daemon.destroy();
+      });
+    };
+    pass(client, daemon);
+    pass(daemon, client);
   });
   await once(relay.listen(world.path("relay")), "listening");
   world.defer(() => relay.close());
