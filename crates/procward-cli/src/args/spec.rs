@@ -71,7 +71,7 @@ pub struct LifetimeArgs {
     /// End the run after this long
     #[arg(long, value_name = "D", value_parser = values::time_limit, allow_hyphen_values = true)]
     timeout: Option<Millis>,
-    /// End the run when this process dies [default: the caller, if it waits for the run]
+    /// End the run when this process dies [default: the caller for `run` and `capture`, else nobody]
     #[arg(long, value_name = "PID", allow_negative_numbers = true)]
     owner: Option<Pid>,
     /// Let the run outlive its caller
