@@ -115,7 +115,12 @@ impl Lexer {
             State::Escape | State::Intermediate | State::Csi => {
                 out.extend(self.held.iter().filter(|&&byte| !is_embedded(byte)));
             }
-            _ => out.extend(&self.held),
+            // The controls before a string's opening byte have acted already.
+            State::String { .. } | State::StringEscape { .. } => {
+                out.push(ESC);
+                out.extend(self.held.iter().skip_while(|byte| !(0x20..0x7f).contains(*byte)));
+            }
+            State::Character => out.extend(&self.held),
         }
         if matches!(self.state, State::StringEscape { .. }) {
             out.push(ESC);

@@ -159,3 +159,13 @@ fn the_rest_of_an_overlong_sequence_stays_invisible() {
         assert_eq!(client.lines(), ["ab"], "{start:?}");
     }
 }
+
+#[test]
+fn a_control_that_acted_before_an_unfinished_string_is_not_repeated() {
+    for unfinished in ["\x1b\n]2;title", "\x1b\n]2;title\x1b"] {
+        let mut client = screen(5, 3, screen(5, 3, format!("a{unfinished}")).restore());
+        assert_eq!(position(&client), (1, 1));
+        feed(&mut client, "\x1b\\");
+        assert_eq!(client.title(), Some("title"));
+    }
+}
