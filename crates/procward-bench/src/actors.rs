@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 use std::{env, thread};
 
@@ -11,7 +12,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::benchmarks::helper;
-use crate::programs;
+use crate::{programs, tenant};
 
 pub const FLAG: &str = "--actor";
 
@@ -29,6 +30,8 @@ pub enum Actor {
     Echo { stays: bool },
     /// See [`helper::be_client`].
     HelperClient { blocks: usize },
+    /// See [`tenant`]. It reports at this socket.
+    Tenant(PathBuf),
 }
 
 impl Actor {
@@ -70,6 +73,7 @@ pub fn play(role: &str) -> Result<ExitCode> {
             ended?
         }
         Actor::HelperClient { blocks } => helper::be_client(blocks)?,
+        Actor::Tenant(door) => tenant::be_tenant(&door)?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -92,7 +96,7 @@ fn start_sleepers(count: usize) -> Result<()> {
 }
 
 /// One `read` and one `write` a request, whatever kind of file the descriptors are.
-fn echo() -> io::Result<()> {
+pub fn echo() -> io::Result<()> {
     let mut input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     let mut output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     let mut buffer = [0; 4096];

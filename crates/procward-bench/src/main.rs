@@ -3,15 +3,20 @@
 //! A benchmark is a module of [`benchmarks`] with a line in its list. It runs in a [`sandbox`],
 //! takes turns with its peers through [`samples`], reads `/proc` through [`usage`], and returns a
 //! [`table`]. Where it needs a program with a part to play, it starts one of the [`actors`].
+//! A session is kept by one of the [`multiplexers`], runs a [`tenant`] and shows in a [`window`].
 
 mod actors;
 mod benchmarks;
+mod coloured_log;
+mod multiplexers;
 mod programs;
 mod samples;
 mod sandbox;
 mod soak;
 mod table;
+mod tenant;
 mod usage;
+mod window;
 
 use std::env;
 use std::process::ExitCode;

@@ -37,7 +37,8 @@ pub fn run(benchmark: &Benchmark, binary: &Path) -> Result<u8> {
     command.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
     command.env("PROCWARD_BIN", binary).envs(group.as_ref().map(|group| (CGROUP, &group.0)));
     command.envs(soak::SETTINGS.into_iter().filter_map(|name| Some((name, env::var_os(name)?))));
-    for variable in ["PROCWARD_DIR", "XDG_STATE_HOME", "TMPDIR", "HOME"] {
+    command.env("TERM", "xterm-256color").env("LANG", "C.UTF-8");
+    for variable in ["PROCWARD_DIR", "XDG_STATE_HOME", "TMPDIR", "HOME", "SCREENDIR"] {
         let path = folder.path().join(variable.to_lowercase());
         procward_sys::files::create_private_folder(&path)?;
         command.env(variable, path);

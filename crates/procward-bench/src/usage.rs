@@ -5,7 +5,7 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use procward_sys::procfs::parse::labelled_number;
-use procward_testkit::Process;
+use procward_testkit::{Process, wait_until};
 
 /// Time for processes that were just started to fall asleep.
 const SETTLING: Duration = Duration::from_millis(200);
@@ -36,15 +36,20 @@ pub fn idle(processes: &[Process], period: Duration) -> Result<Idle> {
 
 /// The summed `Pss_Anon`.
 pub fn memory_kib(processes: &[Process]) -> Result<u64> {
+    rollup_kib(processes, "Pss_Anon:")
+}
+
+/// The sum of a line of `smaps_rollup`.
+pub fn rollup_kib(processes: &[Process], label: &str) -> Result<u64> {
     let read = |process: &Process| {
         let rollup = fs::read(format!("/proc/{}/smaps_rollup", process.pid))?;
-        labelled_number(&rollup, "Pss_Anon:").context("the kernel shows no Pss_Anon")
+        labelled_number(&rollup, label).with_context(|| format!("the kernel shows no {label}"))
     };
     processes.iter().map(read).sum()
 }
 
 /// The context switches and the processor time of all threads so far.
-fn activity(processes: &[Process]) -> Result<(u64, Duration)> {
+pub fn activity(processes: &[Process]) -> Result<(u64, Duration)> {
     let (mut switches, mut nanoseconds) = (0, 0);
     for process in processes {
         for thread in fs::read_dir(format!("/proc/{}/task", process.pid))? {
@@ -58,6 +63,20 @@ fn activity(processes: &[Process]) -> Result<(u64, Duration)> {
         }
     }
     Ok((switches, Duration::from_nanos(nanoseconds)))
+}
+
+/// The processor time of the children that this process has reaped, in the kernel's ticks.
+pub fn cpu_of_reaped() -> Result<Duration> {
+    const TICK: Duration = Duration::from_millis(10);
+    let stat = fs::read_to_string("/proc/self/stat")?;
+    let fields = stat.rsplit_once(") ").context("no process status")?.1.split(' ');
+    // These are `cutime` and `cstime`.
+    Ok(TICK * fields.skip(13).take(2).map(str::parse::<u32>).sum::<Result<u32, _>>()?)
+}
+
+/// Waits until those that were told to go have gone, and `count` are left.
+pub fn await_population(count: usize) {
+    wait_until("processes to exit", || population().is_ok_and(|now| now <= count));
 }
 
 /// How many processes the namespace holds, zombies included.

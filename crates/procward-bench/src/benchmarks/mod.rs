@@ -1,9 +1,15 @@
 //! One module for each benchmark. `docs/performance.md` gives their methods.
 
+mod crowd;
+mod daemon;
 mod footprint;
 pub mod helper;
+mod latency;
+mod memory;
 mod overhead;
+mod printing;
 mod teardown;
+mod top;
 mod tree;
 
 use anyhow::Result;
@@ -21,4 +27,10 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "teardown", measure: teardown::measure },
     Benchmark { name: "tree", measure: tree::measure },
     Benchmark { name: "helper", measure: helper::measure },
+    Benchmark { name: "printing", measure: printing::measure },
+    Benchmark { name: "latency", measure: latency::measure },
+    Benchmark { name: "memory", measure: memory::measure },
+    Benchmark { name: "crowd", measure: crowd::measure },
+    Benchmark { name: "daemon", measure: daemon::measure },
+    Benchmark { name: "top", measure: top::measure },
 ];
