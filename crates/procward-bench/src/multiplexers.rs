@@ -10,6 +10,7 @@ use procward_testkit::Process;
 
 use crate::programs::{peer, procward, time, wrapping};
 use crate::tenant::{PROMPT, Tenant};
+use crate::usage;
 use crate::window::{COLUMNS, ROWS, Window};
 
 pub const HISTORY: usize = 10_000;
@@ -60,7 +61,10 @@ impl Multiplexer {
     pub fn host(self, name: &str) -> Result<Tenant> {
         let (tenant, _) = Tenant::start(|program| time(&mut self.starter(name, program)?))?;
         if self == Screen {
-            time(&mut self.command(&format!("-S {name} -p 0 -X width -w {COLUMNS} {ROWS}"))?)?;
+            // It takes a size from nothing but a client.
+            let mut window = self.attach(name)?;
+            window.type_in("\x01d")?;
+            window.finish()?;
         }
         Ok(tenant)
     }
@@ -70,13 +74,12 @@ impl Multiplexer {
         let (words, greeting) = match self {
             Procward => (format!("attach {name}"), PROMPT),
             Tmux => (format!("attach -t {name}"), PROMPT),
-            Screen => (format!("-r {name}"), PROMPT),
+            Screen => (format!("-A -r {name}"), PROMPT),
             // It keeps no screen, and only clears ours.
             Dtach => (format!("-a {name}.dtach -r none"), "\x1b[J"),
         };
         let mut window = Window::open(&self.command(&words)?)?;
         window.expect(greeting)?;
-        crate::usage::settle();
         Ok(window)
     }
 
@@ -112,5 +115,5 @@ pub const PEERS: [&str; 4] = ["tmux", "screen", "dtach", "a bare PTY"];
 /// A session and its client in each of [`ALL`], and then [`bare`].
 pub fn attached_to_each(name: &str) -> Result<Vec<(Tenant, Window)>> {
     let attached = ALL.iter().map(|it| Ok((it.host(name)?, it.attach(name)?)));
-    attached.chain([bare()]).collect()
+    attached.chain([bare()]).collect::<Result<_>>().inspect(|_| usage::settle())
 }
