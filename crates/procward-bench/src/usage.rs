@@ -74,9 +74,15 @@ pub fn cpu_of_reaped() -> Result<Duration> {
     Ok(TICK * fields.skip(13).take(2).map(str::parse::<u32>).sum::<Result<u32, _>>()?)
 }
 
-/// Waits until those that were told to go have gone, and `count` are left.
+/// Waits until those that were told to go have gone, and `count` are left. A peer may be late to
+/// reap, so zombies count as gone.
 pub fn await_population(count: usize) {
-    wait_until("processes to exit", || population().is_ok_and(|now| now <= count));
+    wait_until("processes to exit", || {
+        let pids = procward_sys::procfs::all_pids().unwrap_or_default().into_iter();
+        let mut living =
+            pids.filter_map(|pid| Process::find(pid.get() as u32)).filter(Process::is_alive);
+        living.nth(count).is_none()
+    });
 }
 
 /// How many processes the namespace holds, zombies included.

@@ -48,8 +48,10 @@ pub fn measure() -> Result<Table> {
 /// Until the command has returned and the session's program runs, since some return before that.
 fn starts() -> Result<[Samples; 4]> {
     let (door, residents) = (Door::open()?, population()?);
+    let mut serial = 0;
     interleave(START_ROUNDS, |contender| {
-        let mut starter = ALL[contender].starter("new", &door.command)?;
+        serial += 1;
+        let mut starter = ALL[contender].starter(&format!("new{serial}"), &door.command)?;
         let began = Instant::now();
         time(&mut starter)?;
         let tenant = door.admit()?;

@@ -35,7 +35,7 @@ pub fn measure() -> Result<Table> {
         let call = |_| time(procward("tree pair").stdout(Stdio::null()));
         let times = (0..CALLS_A_TURN).map(call).collect::<Result<Vec<_>>>();
         drop(crowd);
-        usage::await_population(alone);
+        procward_testkit::wait_until("the crowd to go", || population().is_ok_and(|n| n == alone));
         times
     })?;
     let mut table = Table::new("5,000 unrelated processes", "None");
