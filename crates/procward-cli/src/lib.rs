@@ -33,7 +33,8 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
             Err(error) => args::explain(&error, "procward run", status::OWN_FAILURE),
         };
     }
-    match Cli::try_parse_from(&arguments) {
+    let alone = args::parse_alone(&arguments).map(|verb| Ok(Cli { host: None, verb }));
+    match alone.unwrap_or_else(|| Cli::try_parse_from(&arguments)) {
         Ok(Cli { host: Some(host), verb }) => on_host(&host, &verb, &arguments),
         Ok(Cli { host: None, verb }) => {
             dispatch(&store, verb).unwrap_or_else(|error| status::fail(&error))

@@ -3,6 +3,8 @@
 mod spec;
 pub mod values;
 
+use std::ffi::OsString;
+
 use clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
 use clap::{Args, Parser, Subcommand};
 use procward::ops::{Judging, Query, Target};
@@ -97,6 +99,24 @@ pub enum Verb {
     Control {
         fd: i32,
     },
+}
+
+/// Parses the verbs that somebody waits for without defining all the others. Help, mistakes and
+/// every other verb are left to [`Cli`].
+pub fn parse_alone(arguments: &[OsString]) -> Option<Verb> {
+    fn parse<A: Args>(words: &[OsString]) -> Option<A> {
+        let command = A::augment_args(clap::Command::new("procward"));
+        A::from_arg_matches(&command.try_get_matches_from(words).ok()?).ok()
+    }
+    let words = arguments.get(1..)?;
+    match (words.first()?.to_str()?, &words[1..]) {
+        ("start", _) => parse(words).map(Verb::Start),
+        ("send", _) => parse(words).map(Verb::Send),
+        ("screen", _) => parse(words).map(Verb::Screen),
+        ("ls", _) => parse(words).map(Verb::Ls),
+        ("host", [fd]) => Some(Verb::Host { fd: fd.to_str()?.parse::<u16>().ok()?.into() }),
+        _ => None,
+    }
 }
 
 #[derive(Args, Clone, Copy)]
