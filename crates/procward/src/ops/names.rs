@@ -21,10 +21,7 @@ pub(crate) fn reserve_name(store: &Store, tags: &Tags) -> Result<Option<Lock>> {
         |detail: String| ErrorKind::NameTaken.because(format!("the name '{name}' {detail}"));
     for _ in 0..MOST_REPLACEMENTS {
         let lock = store.lock("names", LOCK_PATIENCE)?;
-        let mut records = store.load_all()?.into_iter().filter_map(|(_, filed)| filed.ok());
-        let Some(holder) =
-            records.find(|record| record.name == tags.name && record.scope == tags.scope)
-        else {
+        let Some(holder) = store.load_named(name, tags.scope.as_deref())? else {
             return Ok(Some(lock));
         };
         drop(lock);

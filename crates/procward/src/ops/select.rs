@@ -84,6 +84,9 @@ impl Target {
                 return Ok(found);
             }
         }
+        if let Some(record) = store.load_named(&self.run, self.scope.as_deref())? {
+            return Ok(Found::Recorded(record));
+        }
         let has_name = |record: &Record| record.name.as_ref() == Some(&self.run);
         let is_named =
             |found: &Found| found.record().is_some_and(|it| has_name(it) && it.scope == self.scope);

@@ -59,15 +59,22 @@ pub fn load<V: DeserializeOwned>(path: &Path) -> Option<Result<V, String>> {
     }
 }
 
+/// Whether the file holds this text. That is much cheaper to tell than its value.
+pub fn mentions(path: &Path, text: &str) -> bool {
+    read_private(path)
+        .is_ok_and(|content| str::from_utf8(&content).is_ok_and(|it| it.contains(text)))
+}
+
 fn read_private(path: &Path) -> io::Result<Vec<u8>> {
-    let mut file = files::private_options().read(true).open(path)?;
+    let file = files::private_options().read(true).open(path)?;
     let metadata = file.metadata()?;
     files::check_private(&metadata)?;
     if !metadata.is_file() || metadata.len() > LARGEST_FILE {
         return Err(io::Error::other("it is not a file of at most 64 MiB"));
     }
-    let mut content = Vec::new();
-    file.read_to_end(&mut content)?;
+    // These files are replaced, never extended, so one read of the known length takes it all.
+    let mut content = Vec::with_capacity(metadata.len() as usize);
+    file.take(metadata.len()).read_to_end(&mut content)?;
     Ok(content)
 }
 

@@ -127,6 +127,17 @@ impl Store {
         Ok(ids_below(&self.runtime, "runs")?.into_iter().filter_map(edition).collect())
     }
 
+    /// The newest record with this name in this scope.
+    pub(crate) fn load_named(&self, name: &str, scope: Option<&str>) -> Result<Option<Record>> {
+        let quoted = serde_json::Value::from(name).to_string();
+        let mut ids = ids_below(&self.runtime, "runs")?;
+        ids.retain(|id| file::mentions(&self.record_path(id), &quoted));
+        let records = ids.iter().filter_map(|id| self.load(id)?.ok());
+        let is_named =
+            |it: &Record| it.name.as_deref() == Some(name) && it.scope.as_deref() == scope;
+        Ok(records.filter(is_named).max_by_key(|record| record.started_at_ms))
+    }
+
     pub(crate) fn remove(&self, id: &RunId) -> Result<()> {
         let path = self.record_path(id);
         match fs::remove_file(&path) {
