@@ -8,6 +8,7 @@ pub mod lifeline;
 pub mod machine;
 pub mod poll;
 pub mod procfs;
+pub mod roster;
 pub mod service_manager;
 pub mod signals;
 pub mod socket;

@@ -15,7 +15,6 @@ use std::time::Duration;
 use procward_core::Moment;
 use procward_core::process::Signal;
 use procward_core::retirement::{Admission, Occupancy};
-use procward_core::wire::RunId;
 use procward_sys::folder_watch::FolderWatch;
 use procward_sys::machine::now;
 use procward_sys::poll::Poll;
@@ -26,7 +25,7 @@ use crate::error::{Context, Result};
 use crate::protocol::{DaemonIdentity, rpc};
 use crate::record::Store;
 use connection::{Connection, Standing};
-use sessions::Sessions;
+use sessions::{Sessions, Sign};
 use station::Station;
 use workers::{Done, Workers};
 
@@ -69,8 +68,7 @@ enum Wake {
     Connection(u64),
     /// Both directions of a connection are shut.
     HangUp(u64),
-    Host(RunId),
-    HostExit(RunId),
+    Sessions,
 }
 
 impl Daemon {
@@ -79,7 +77,8 @@ impl Daemon {
         let inbox = Inbox::of_everything().context("receive signals")?;
         let mut station = Station::establish(store, options.protocol)?;
         let workers = Workers::new(store).inspect_err(|_| station.leave())?;
-        let mut sessions = Sessions::new(store, station.machine().clone());
+        let mut sessions =
+            Sessions::new(store, station.machine().clone()).inspect_err(|_| station.leave())?;
         // An older generation leaves once it sees ours, so we watch before we show.
         sessions.scan();
         station.publish().inspect_err(|_| station.leave())?;
@@ -114,7 +113,7 @@ impl Daemon {
     fn wait(&self) -> Vec<Wake> {
         let mut poll = Poll::default();
         poll.read(Wake::Signal, Some(&self.inbox));
-        self.sessions.watch(&mut poll, Wake::Host, Wake::HostExit);
+        self.sessions.watch(&mut poll, Wake::Sessions);
         poll.read(Wake::Worker, Some(&self.workers));
         for (key, connection) in &self.connections {
             connection.watch(&mut poll, Wake::Connection(*key), Wake::HangUp(*key));
@@ -142,8 +141,14 @@ impl Daemon {
                 self.serve_connection(key);
                 self.connections.remove(&key);
             }
-            Wake::Host(id) => self.sessions.hear(&id),
-            Wake::HostExit(id) => {
+            Wake::Sessions => self.sessions.signs().into_iter().for_each(|sign| self.heed(sign)),
+        }
+    }
+
+    fn heed(&mut self, sign: Sign) {
+        match sign {
+            Sign::News(id) => self.sessions.hear(&id),
+            Sign::Exit(id) => {
                 if let Some(host) = self.sessions.lose_host(&id) {
                     self.workers.finish_session(id, host);
                 }
@@ -193,7 +198,7 @@ impl Daemon {
     fn finish(&mut self, done: Done) {
         match done {
             Done::Request { connection, ticket, response, started } => {
-                self.sessions.scan();
+                self.sessions.scan_if_changed();
                 started.into_iter().for_each(|started| self.sessions.note_start(&started));
                 if let Some(client) = self.connections.get_mut(&connection) {
                     client.finish(ticket, &response);

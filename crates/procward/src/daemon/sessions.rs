@@ -1,15 +1,18 @@
 //! The sessions that a daemon watches, whoever started them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
 
 use procward_core::process::Pinned;
 use procward_core::wire::{Happening, Machine, Report, RunId, Started};
 use procward_sys::folder_watch::FolderWatch;
 use procward_sys::handle::Handle;
 use procward_sys::poll::Poll;
+use procward_sys::roster::Roster;
 use procward_sys::table::System;
 
 use crate::channel::Channel;
+use crate::error::{Context, Result};
 use crate::protocol::Event;
 use crate::record::{Service, Store};
 use crate::session::{self, Request};
@@ -24,6 +27,16 @@ pub struct Sessions {
     past: BTreeSet<RunId>,
     events: Vec<Event>,
     watch: Option<FolderWatch>,
+    /// When the register had last changed, at the last scan.
+    scanned: Option<SystemTime>,
+    roster: Roster<Sign>,
+}
+
+/// What a host can wake the daemon with.
+#[derive(Clone)]
+pub enum Sign {
+    News(RunId),
+    Exit(RunId),
 }
 
 struct Watched {
@@ -35,9 +48,10 @@ struct Watched {
 }
 
 impl Sessions {
-    pub fn new(store: &Store, machine: Machine) -> Self {
-        let (watched, known, past, events) = Default::default();
-        Self { store: store.clone(), machine, watched, known, past, events, watch: None }
+    pub fn new(store: &Store, machine: Machine) -> Result<Self> {
+        let (watched, known, past, events, watch, scanned) = Default::default();
+        let (store, roster) = (store.clone(), Roster::new().context("watch the sessions")?);
+        Ok(Self { store, machine, watched, known, past, events, watch, scanned, roster })
     }
 
     /// How many have a host, or are being finished.
@@ -45,9 +59,21 @@ impl Sessions {
         self.watched.len()
     }
 
+    /// The watch misses a register that was deleted and made again, which this finds cheaply.
+    pub fn scan_if_changed(&mut self) {
+        if self.register_changed_at() != self.scanned {
+            self.scan();
+        }
+    }
+
+    fn register_changed_at(&self) -> Option<SystemTime> {
+        self.store.services_folder().metadata().ok()?.modified().ok()
+    }
+
     /// Takes up the hosts that have registered since the last scan.
     pub fn scan(&mut self) {
         self.watch = FolderWatch::new(&self.store.services_folder()).ok();
+        self.scanned = self.register_changed_at();
         for service in self.store.services(|name| !self.known.contains(name)) {
             let Some(id) = service.session.clone().filter(|_| service.machine == self.machine)
             else {
@@ -58,12 +84,14 @@ impl Sessions {
             let Some(host) = Pinned::find(&table, &service.identity)
                 .ok()
                 .and_then(|host| host.handle().try_clone().ok())
+                .filter(|host| self.roster.add(Sign::Exit(id.clone()), host).is_ok())
             else {
                 continue;
             };
             self.known.insert(service.name());
             self.events.push(Event { id: id.clone(), happening: Happening::Started });
-            let news = session::call(&self.store, &id, &Request::Watch, None);
+            let news = session::call(&self.store, &id, &Request::Watch, None)
+                .filter(|news| self.roster.add(Sign::News(id.clone()), news).is_ok());
             self.watched
                 .insert(id, Watched { service, host: Some(host), news, has_root_exited: false });
         }
@@ -71,6 +99,9 @@ impl Sessions {
 
     /// Tells of a session that was over before any scan saw it.
     pub fn note_start(&mut self, Started { id, created, .. }: &Started) {
+        if !self.watched.contains_key(id) {
+            self.scan();
+        }
         if *created && !self.watched.contains_key(id) && !self.past.contains(id) {
             self.events.push(Event { id: id.clone(), happening: Happening::Started });
             self.tell_end(id, false, self.store.load_finished(id).map(|finished| finished.report));
@@ -81,16 +112,12 @@ impl Sessions {
         self.past.clear();
     }
 
-    pub fn watch<'a, K>(
-        &'a self,
-        poll: &mut Poll<'a, K>,
-        news: fn(RunId) -> K,
-        exit: fn(RunId) -> K,
-    ) {
-        for (id, watched) in &self.watched {
-            poll.read(news(id.clone()), watched.news.as_ref());
-            poll.read(exit(id.clone()), watched.host.as_ref());
-        }
+    pub fn watch<'a, K>(&'a self, poll: &mut Poll<'a, K>, key: K) {
+        poll.read(key, Some(&self.roster));
+    }
+
+    pub fn signs(&self) -> Vec<Sign> {
+        self.roster.ready()
     }
 
     pub fn hear(&mut self, id: &RunId) {
@@ -102,14 +129,17 @@ impl Sessions {
             watched.has_root_exited |= matches!(happening, Happening::RootExited { .. });
             self.events.push(Event { id: id.clone(), happening });
         }
-        watched.news.take_if(|news| news.is_closed());
+        if let Some(news) = watched.news.take_if(|news| news.is_closed()) {
+            self.roster.remove(news);
+        }
     }
 
     /// The session still counts until [`Self::finish`], since its keeper may be at work.
     pub fn lose_host(&mut self, id: &RunId) -> Option<Service> {
         self.hear(id);
         let watched = self.watched.get_mut(id)?;
-        (watched.host, watched.news) = (None, None);
+        watched.host.take().into_iter().for_each(|host| self.roster.remove(host));
+        watched.news.take().into_iter().for_each(|news| self.roster.remove(news));
         Some(watched.service.clone())
     }
 
