@@ -76,7 +76,7 @@ impl Multiplexer {
             Tmux => (format!("attach -t {name}"), PROMPT),
             Screen => (format!("-A -r {name}"), PROMPT),
             // It keeps no screen, and only clears ours.
-            Dtach => (format!("-a {name}.dtach -r none"), "\x1b[J"),
+            Dtach => (format!("-a {name}.dtach -r winch"), "\x1b[J"),
         };
         let mut window = Window::open(&self.command(&words)?)?;
         window.expect(greeting)?;
