@@ -24,6 +24,7 @@ mod error;
 #[doc(hidden)]
 pub mod fronts;
 pub mod helper;
+pub mod monitor;
 pub mod ops;
 pub mod protocol;
 mod record;

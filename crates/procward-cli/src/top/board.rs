@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use clap::ValueEnum;
-use procward::ops::{Attention, Branch, Insides, Overview};
+use procward::monitor::{Attention, Branch, Insides, Overview};
 use procward::wire::{Entry, Kind};
 use procward::{Pid, RunId};
 

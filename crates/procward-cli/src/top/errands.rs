@@ -5,9 +5,8 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use procward::ops::{
-    self, Attention, Insides, Monitor, Overview, Prune, Pruned, Query, Selection, Stopped,
-};
+use procward::monitor::{Attention, Insides, Monitor, Overview};
+use procward::ops::{self, Prune, Pruned, Query, Selection, Stopped};
 use procward::wire::Authority;
 use procward::{Result, RunId, Store};
 

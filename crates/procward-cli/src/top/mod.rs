@@ -15,7 +15,8 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use clap::Args;
-use procward::ops::{Attention, Monitor, Query};
+use procward::monitor::{Attention, Monitor};
+use procward::ops::Query;
 use procward::wire::Millis;
 use procward::{Error, ErrorKind, Result, RunId, Signal, Store};
 use procward_sys::machine::now;

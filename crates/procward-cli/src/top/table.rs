@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::Display;
 
-use procward::ops::Branch;
+use procward::monitor::Branch;
 use procward::wire::{ActivityVerdict, Entry, Printable, State};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};

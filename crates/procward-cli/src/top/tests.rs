@@ -3,7 +3,8 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use procward::ErrorKind;
-use procward::ops::{Branch, Insides, Kept, Overview, Pruned};
+use procward::monitor::{Branch, Insides, Overview};
+use procward::ops::{Kept, Pruned};
 use procward::wire::Entry;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;

@@ -1,7 +1,8 @@
 //! `top` in a real terminal, and its figures.
 
 use procward::Store;
-use procward::ops::{Attention, Monitor, Query};
+use procward::monitor::{Attention, Monitor};
+use procward::ops::Query;
 use procward::wire::State;
 use procward_testkit::{Launch, Signal, World, sandbox, wait_until};
 

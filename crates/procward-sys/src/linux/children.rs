@@ -113,9 +113,3 @@ pub fn usage() -> (u64, u64) {
     let milliseconds = |time: libc::timeval| time.tv_sec as u64 * 1000 + time.tv_usec as u64 / 1000;
     (milliseconds(usage.ru_utime) + milliseconds(usage.ru_stime), usage.ru_maxrss as u64 * 1024)
 }
-
-/// The exit of a process that `std::process` started.
-pub fn exit_of(status: std::process::ExitStatus) -> Exit {
-    use std::os::unix::process::ExitStatusExt;
-    Exit { code: status.code(), signal: status.signal().map(signals::named) }
-}

@@ -20,7 +20,6 @@ use procward_core::wire::{
 use procward_sys::{descriptors, this_process};
 
 use crate::error::{Context, Result};
-use crate::helper::Helper;
 use crate::record::Store;
 #[cfg(feature = "tokio")]
 pub use async_child::AsyncChild;
@@ -240,11 +239,8 @@ impl Command {
         }
     }
 
-    /// Starts the command as a [helper](crate::helper) and claims it for this process. Its
-    /// standard input and output are the returned connection, and its errors go to a log.
-    pub fn spawn_helper(&mut self) -> Result<Helper> {
-        let store = self.runtime.as_ref().map_or_else(Store::from_env, Store::at);
-        Helper::launch(&store, |options| self.start(Task::Helper(options)))
+    pub(crate) fn store(&self) -> Store {
+        self.runtime.as_ref().map_or_else(Store::from_env, Store::at)
     }
 
     pub(crate) fn start(&mut self, task: Task) -> Result<Child> {

@@ -27,7 +27,7 @@ pub fn serve_control(store: &Store, fd: RawFd) -> Result<Ending> {
             serve_capture(store, &spec, &options, control).map(|()| Ending::default())
         }
         Task::Helper(options) => {
-            crate::helper::serve(store, &spec, &options, Some(control), |_| {})
+            super::helper::serve(store, &spec, &options, Some(control), |_| {})
                 .map(|served| served.ending)
         }
         Task::Adopt(pid) => super::adopt(store, pid, spec).map(|id| {

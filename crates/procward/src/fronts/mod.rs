@@ -4,6 +4,7 @@
 //! that binary alone, and are no stable interface.
 
 mod control;
+mod helper;
 mod service;
 mod wrapper;
 
@@ -89,7 +90,7 @@ pub fn helper(
     options: &HelperOptions,
     warn: impl Fn(&str),
 ) -> Result<HelperEnding> {
-    crate::helper::serve(store, spec, options, None, warn)
+    helper::serve(store, spec, options, None, warn)
 }
 
 /// Makes a running tree a run.

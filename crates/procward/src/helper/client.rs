@@ -6,14 +6,14 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use procward_core::wire::{ErrorKind, HelperOptions, Pids, Report, RunId};
+use procward_core::wire::{ErrorKind, HelperOptions, Pids, Report, RunId, Task};
 use procward_sys::machine::{self, now};
 use procward_sys::poll::{self, Interest};
 use procward_sys::socket::{self, Peer};
 use procward_sys::{descriptors, files};
 
-use super::{WELCOME, log};
-use crate::command::{Child, Stopper};
+use super::WELCOME;
+use crate::command::{Child, Command, Stopper};
 use crate::error::{Context, Result};
 use crate::record::Store;
 
@@ -75,16 +75,22 @@ pub struct Helper {
     log: PathBuf,
 }
 
+impl Command {
+    /// Starts the command as a [helper](crate::helper) and claims it for this process. Its
+    /// standard input and output are the returned connection, and its errors go to a log.
+    pub fn spawn_helper(&mut self) -> Result<Helper> {
+        let store = self.store();
+        Helper::launch(&store, |options| self.start(Task::Helper(options)))
+    }
+}
+
 impl Helper {
-    pub(crate) fn launch(
-        store: &Store,
-        start: impl FnOnce(HelperOptions) -> Result<Child>,
-    ) -> Result<Self> {
+    fn launch(store: &Store, start: impl FnOnce(HelperOptions) -> Result<Child>) -> Result<Self> {
         let name = u64::from_ne_bytes(machine::random().context("name the socket")?);
         let socket = store.runtime_folder("helpers")?.join(format!("{name:016x}.sock"));
         let token_file = socket.with_extension("token");
         let run = start(HelperOptions::new(&socket, &token_file))?;
-        let log = log::path(store, run.id());
+        let log = store.helper_log(run.id());
         let stream = claim(socket, token_file).map_err(|error| match log.exists() {
             true => error.kind.because(format!("{error}; see {}", log.display())),
             false => error,

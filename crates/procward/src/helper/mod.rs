@@ -5,16 +5,11 @@
 //! the same guards with [`gate`].
 
 mod client;
-mod door;
-mod front;
 mod gate;
-mod log;
-mod relay;
 
 pub use client::{Helper, claim};
-pub(crate) use front::serve;
 pub use gate::gate;
 pub use procward_core::wire::HelperOptions;
 
 /// What the owner reads once it has sent the token and a newline.
-const WELCOME: &[u8; 3] = b"ok\n";
+pub(crate) const WELCOME: &[u8; 3] = b"ok\n";

@@ -90,7 +90,7 @@ pub(super) fn list_unfinished(store: &Store, query: &Query) -> Result<Vec<Entry>
 }
 
 /// One entry for each record, with what the hosts of running sessions say.
-pub(super) fn entries(
+pub(crate) fn entries(
     store: &Store,
     records: &[&Record],
     judging: &Judging,
@@ -185,7 +185,7 @@ fn described(record: &Record, state: State, activity: Activity) -> Entry {
     }
 }
 
-pub(super) fn unreadable(id: RunId, cause: String) -> Entry {
+pub(crate) fn unreadable(id: RunId, cause: String) -> Entry {
     Entry {
         id,
         name: None,

@@ -6,8 +6,7 @@
 
 pub(crate) mod claims;
 mod doctor;
-mod list;
-mod monitor;
+pub(crate) mod list;
 mod names;
 mod prune;
 mod select;
@@ -16,15 +15,14 @@ mod spawn;
 mod start;
 mod stop;
 mod strays;
-mod terminal;
-mod tree;
-mod usage;
+pub(crate) mod terminal;
+pub(crate) mod tree;
+pub(crate) mod usage;
 mod wait;
 mod who;
 
 pub use doctor::{Finding, Level, doctor};
 pub use list::{Judging, Query, list};
-pub use monitor::{Attention, Branch, Insides, Monitor, Overview};
 pub(crate) use names::reserve_name;
 pub use prune::{Kept, Prune, Pruned, prune};
 pub use select::{Selection, Target, resolve};

@@ -35,7 +35,7 @@ pub fn tree(store: &Store, target: &Target) -> Result<Tree> {
     Ok(Tree { id: record.id, name: record.name, state, discovery: members.1, members: members.0 })
 }
 
-pub(super) fn rows(
+pub(crate) fn rows(
     store: &Store,
     record: &Record,
     machine: &Machine,

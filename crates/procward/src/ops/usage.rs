@@ -15,14 +15,14 @@ use procward_sys::table::System;
 use crate::record::Store;
 
 /// Takes the figures of one moment.
-pub(super) struct Meter {
+pub(crate) struct Meter {
     table: System,
     /// Slow to read, and needed only once a socket turns up.
     listeners: OnceCell<Listeners>,
 }
 
 /// The cheap figures of a run.
-pub(super) struct Reading {
+pub(crate) struct Reading {
     pub members: Vec<Pid>,
     cpu_ms: u64,
     at: Moment,
@@ -101,6 +101,6 @@ impl Reading {
 }
 
 /// The memory of those processes that show theirs.
-pub(super) fn memory(pids: impl IntoIterator<Item = Pid>) -> Option<u64> {
+pub(crate) fn memory(pids: impl IntoIterator<Item = Pid>) -> Option<u64> {
     pids.into_iter().filter_map(procfs::proportional_memory).reduce(u64::saturating_add)
 }

@@ -26,6 +26,9 @@ pub(crate) use services::{Service, presence};
 /// What a scratch folder's name starts with.
 pub(crate) const SCRATCH_PREFIX: &str = "procward-scratch-";
 
+/// The folder of helpers' logs, in the state folder.
+pub(crate) const HELPER_LOGS: &str = "helpers";
+
 /// Where one user's runs are kept.
 #[derive(Clone, Debug)]
 pub struct Store {
@@ -88,6 +91,11 @@ impl Store {
     /// The same in the state folder.
     pub(crate) fn state_folder(&self, name: &str) -> Result<PathBuf> {
         ensure_below(&self.state, name)
+    }
+
+    /// Where a helper's log is, once it has written anything.
+    pub(crate) fn helper_log(&self, id: &RunId) -> PathBuf {
+        self.state.join(HELPER_LOGS).join(format!("{id}.log"))
     }
 
     fn record_path(&self, id: &RunId) -> PathBuf {

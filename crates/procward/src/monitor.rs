@@ -10,10 +10,10 @@ use procward_core::wire::{
 };
 use serde::Serialize;
 
-use super::usage::{self, Meter, Reading};
-use super::{Query, list, terminal, tree};
 use crate::client::generations;
 use crate::error::Result;
+use crate::ops::usage::{self, Meter, Reading};
+use crate::ops::{Query, list, terminal, tree};
 use crate::protocol::Generation;
 use crate::record::{Edition, Filed, Store};
 use crate::run;

@@ -1,5 +1,9 @@
 //! A helper's front: it waits for the owner, serves it, and ends the run when it goes.
 
+mod door;
+mod log;
+mod relay;
+
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
@@ -17,16 +21,16 @@ use procward_sys::poll::{Interest, Poll, Standing};
 use procward_sys::spawn::Stdio;
 use procward_sys::this_process;
 
-use super::WELCOME;
-use super::door::{Door, Owner};
-use super::log::Log;
-use super::relay::{Flow, Pipes, Relay};
+use super::{Ending, HelperEnding};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
-use crate::fronts::{Ending, HelperEnding};
+use crate::helper::WELCOME;
 use crate::ops::reserve_name;
 use crate::record::Store;
 use crate::run::{Front, Manner, Setting};
+use door::{Door, Owner};
+use log::Log;
+use relay::{Flow, Pipes, Relay};
 
 /// From the owner's orderly close to TERM.
 const CLOSING_TIME: Duration = Duration::from_secs(1);

@@ -11,18 +11,12 @@ use procward_sys::poll::Poll;
 
 use super::relay::LARGEST_PIPE;
 use crate::error::{Context, Result};
-use crate::record::Store;
+use crate::record::{HELPER_LOGS, Store};
 
-const FOLDER: &str = "helpers";
 /// A full file becomes the older of two.
 const FILE_BYTES: usize = 512 * 1024;
 const READ_BYTES: u64 = 64 * 1024;
 const MOST_FILES: usize = 200;
-
-/// Where a helper's log is, once it has written anything.
-pub fn path(store: &Store, id: &RunId) -> PathBuf {
-    store.state().join(FOLDER).join(format!("{id}.log"))
-}
 
 pub struct Log {
     store: Store,
@@ -44,7 +38,7 @@ enum Sink {
 
 impl Log {
     pub fn new(store: &Store, id: &RunId, source: File) -> Self {
-        let path = path(store, id);
+        let path = store.helper_log(id);
         Self { store: store.clone(), path, source: Some(source), sink: Sink::Unopened }
     }
 
@@ -83,7 +77,7 @@ impl Log {
                 (self.create()?, FILE_BYTES)
             }
             Sink::Unopened => {
-                expire(&self.store.state_folder(FOLDER)?);
+                expire(&self.store.state_folder(HELPER_LOGS)?);
                 (self.create()?, FILE_BYTES)
             }
         };
