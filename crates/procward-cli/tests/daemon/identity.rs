@@ -225,3 +225,11 @@ fn a_daemon_makes_its_deleted_files_again() {
         assert_eq!(Connection::to(world, 1).welcome["nonce"], client.welcome["nonce"]);
     });
 }
+
+#[test]
+fn an_unusable_runtime_folder_is_named_instead_of_waited_for() {
+    sandbox!(|world| {
+        let refused = world.procward("start").env("PROCWARD_DIR", "/dev/null/run").start().finish();
+        refused.assert_code(1).assert_says("cannot use the folder /dev/null/run");
+    });
+}

@@ -31,6 +31,8 @@ pub struct Dialer {
 
 impl Dialer {
     pub fn new(endpoint: Endpoint, binary: PathBuf) -> Result<Self> {
+        // A folder that cannot be used would otherwise look like a daemon that does not answer.
+        endpoint.ensure_folder()?;
         Ok(Self { endpoint, binary, machine: run::identify()? })
     }
 

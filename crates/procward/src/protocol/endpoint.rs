@@ -81,6 +81,10 @@ impl Endpoint {
         self.store.runtime().join(FOLDER)
     }
 
+    pub fn ensure_folder(&self) -> Result<()> {
+        self.store.runtime_folder(FOLDER).map(drop)
+    }
+
     fn path(&self, extension: &str) -> PathBuf {
         self.folder().join(format!("v{}.{extension}", self.protocol))
     }
@@ -120,7 +124,7 @@ impl Endpoint {
 
     /// Takes the endpoint if it is free, a dead daemon's or our own.
     pub fn publish(&self, me: &Registration, token: &str) -> Result<(UnixListener, Files)> {
-        self.store.runtime_folder(FOLDER)?;
+        self.ensure_folder()?;
         let _exclusive = self.lock()?;
         match self.incumbent(&me.machine) {
             Incumbent::None => {}
