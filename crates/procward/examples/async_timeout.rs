@@ -1,6 +1,6 @@
 //! Gives a run 200 ms under tokio, then stops it.
 //!
-//! `PROCWARD_BIN=target/release/procward cargo run --features tokio --example async_timeout`
+//! `PROCWARD_BIN=target/release/procward cargo run -p procward --features tokio --example async_timeout`
 
 use std::time::Duration;
 

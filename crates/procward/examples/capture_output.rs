@@ -1,6 +1,6 @@
 //! Captures a command whose background job would keep a plain pipe open for ten minutes.
 //!
-//! `PROCWARD_BIN=target/release/procward cargo run --example capture_output`
+//! `PROCWARD_BIN=target/release/procward cargo run -p procward --example capture_output`
 
 use procward::{CaptureOptions, Command};
 

@@ -1,6 +1,6 @@
 //! A helper that puts itself behind a socket, and shouts its owner's lines back.
 //!
-//! `PROCWARD_BIN=target/release/procward cargo run --example gated_helper &`, and then
+//! `PROCWARD_BIN=target/release/procward cargo run -p procward --example gated_helper &`, and then
 //! `(cat shout.token; echo; echo hello) | socat - UNIX-CONNECT:shout.sock`
 
 use procward::helper::{HelperOptions, gate};

@@ -1,6 +1,6 @@
 //! Starts a helper, claims it, asks it something and closes it.
 //!
-//! `PROCWARD_BIN=target/release/procward cargo run --example own_a_helper`
+//! `PROCWARD_BIN=target/release/procward cargo run -p procward --example own_a_helper`
 
 use std::io::{BufRead, BufReader, Write};
 

@@ -1,6 +1,6 @@
 //! Starts a shell that leaves a detached process behind, and ends both.
 //!
-//! `PROCWARD_BIN=target/release/procward cargo run --example stop_a_tree`
+//! `PROCWARD_BIN=target/release/procward cargo run -p procward --example stop_a_tree`
 
 use procward::{Command, Leftovers};
 
