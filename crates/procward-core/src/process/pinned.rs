@@ -70,6 +70,15 @@ impl<'t, T: ProcessTable> Pinned<'t, T> {
         if same { Ok(pinned) } else { Err(Miss::Gone) }
     }
 
+    /// A child that this process, the calling one, has just made and not reaped. Its PID cannot
+    /// have changed hands, and its facts are still its parent's, so nothing has to be read.
+    pub fn newborn(&self, pid: Pid, started_ms: u64) -> Result<Self, Miss> {
+        let handle = self.table.pin(pid)?;
+        let identity = Identity { pid, started_ms, inode: self.table.inode(&handle) };
+        let status = Status { parent: Some(self.identity.pid), started_ms, ..self.status.clone() };
+        Ok(Self { table: self.table, handle: Rc::new(handle), identity, status })
+    }
+
     /// Whether the process with this identity lives. A stopped process does.
     pub fn presence(table: &'t T, identity: &Identity) -> Presence {
         match Self::find(table, identity) {

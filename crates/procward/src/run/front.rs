@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
+use procward_core::Moment;
 use procward_core::process::{Identity, Pid, Signal};
 use procward_core::wire::{
     EndedBy, ErrorKind, Kind, Notice, Order, OsText, Phase, Record, RunId, Spec,
@@ -104,6 +105,7 @@ impl Front {
         children::adopt_orphans().context("become a subreaper")?;
         let (ours, keepers) = UnixStream::pair().context("make a socket")?;
         let (lifeline, anchor) = Lifeline::new().context("make a pipe")?;
+        let before_fork = procward_sys::machine::now();
         let Some(keeper) = children::fork().context("start the keeper")? else {
             drop((ours, own));
             let signals =
@@ -121,10 +123,14 @@ impl Front {
             keeper::run(store, charge, &me, inbox, Channel::new(keepers), control, published)
         };
         let mut channel = Channel::new(ours);
-        channel.send(&make_lease(&prepared.record, keeper));
+        // Done here, while the keeper is being scheduled and makes the root, these take no time.
+        let mut record = prepared.record;
+        channel.send(&make_lease(&record, keeper, before_fork));
+        record.ancestors = prepare::ancestors_from(me.status.parent);
+        channel.send(&record.ancestors);
         let front = Self {
             store: store.clone(),
-            record: prepared.record,
+            record,
             published,
             me: me.identity,
             is_pure,
@@ -286,9 +292,8 @@ impl Front {
     }
 }
 
-/// Done here, while the keeper is still being scheduled, it adds nothing to the time of a start.
-fn make_lease(record: &Record, keeper: Pid) -> Option<OsText> {
-    let started_ms = procfs::status(keeper)?.started_ms;
+fn make_lease(record: &Record, keeper: Pid, born_after: Moment) -> Option<OsText> {
+    let started_ms = procfs::start_of_newborn(keeper, born_after)?;
     let keeper = Identity { pid: keeper, started_ms, inode: None };
     Some(Lease::create(&record.id, record.machine.pid_namespace, keeper).ok()?.path().into())
 }

@@ -20,7 +20,8 @@ use crate::record::{SCRATCH_PREFIX, wall_clock_ms};
 const LONGEST_TAG: usize = 4096;
 const MOST_ANCESTORS: usize = 256;
 
-/// A run that is ready to start. Its record names the preparing process as the keeper.
+/// A run that is ready to start. Its record names the preparing process as the keeper, and no
+/// ancestors yet.
 pub struct Prepared {
     pub record: Record,
     pub owner: Option<Handle>,
@@ -88,7 +89,7 @@ pub fn prepare(
         lease: None,
         cgroup: String::new(),
         group: me.status.group,
-        ancestors: ancestors_from(me.status.parent),
+        ancestors: Vec::new(),
         grace: policy.grace,
         term: policy.term,
         spare: policy.spare.iter().map(resolve_spared).collect::<Result<_>>()?,

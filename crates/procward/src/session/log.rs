@@ -22,6 +22,8 @@ pub struct Log {
     folder: PathBuf,
     pieces: VecDeque<Piece>,
     file_limit: u64,
+    /// The latest output, which clients can read before it has been stored.
+    staged: Vec<u8>,
 }
 
 struct Piece {
@@ -41,6 +43,7 @@ impl Log {
         Self {
             folder,
             pieces: VecDeque::new(),
+            staged: Vec::new(),
             file_limit: (limit.unwrap_or(DEFAULT_LIMIT) / FILES).max(SMALLEST_FILE),
         }
     }
@@ -61,10 +64,28 @@ impl Log {
 
     /// The offset of the next byte.
     pub fn end(&self) -> u64 {
+        self.stored_end() + self.staged.len() as u64
+    }
+
+    fn stored_end(&self) -> u64 {
         self.pieces.back().map_or(0, |piece| piece.start + piece.length)
     }
 
-    pub fn append(&mut self, mut bytes: &[u8]) {
+    pub fn append(&mut self, bytes: &[u8]) {
+        self.stage(bytes);
+        self.flush();
+    }
+
+    /// Appends in memory only, so that an echo does not wait for the disk.
+    pub fn stage(&mut self, bytes: &[u8]) {
+        self.flush();
+        self.staged.extend(bytes);
+    }
+
+    /// Stores what was staged.
+    pub fn flush(&mut self) {
+        let staged = std::mem::take(&mut self.staged);
+        let mut bytes = &staged[..];
         while !bytes.is_empty() {
             let written = self.extend_last(bytes).unwrap_or_else(|| self.begin_piece(bytes));
             bytes = &bytes[written..];
@@ -85,7 +106,7 @@ impl Log {
 
     /// Each new piece tries the disk again.
     fn begin_piece(&mut self, bytes: &[u8]) -> usize {
-        let start = self.end();
+        let start = self.stored_end();
         let bytes = &bytes[..bytes.len().min(self.file_limit as usize)];
         let to_disk = || -> io::Result<File> {
             let mut file = files::private_options()
@@ -129,7 +150,19 @@ impl Log {
 
     /// Up to `limit` bytes without a gap, from `from` or the first offset after it that is held.
     pub fn read(&self, from: u64, limit: usize) -> Stretch {
-        let mut stretch = Stretch { from: self.end(), end: self.end(), ..Stretch::default() };
+        let mut stretch = Stretch { end: self.end(), ..self.read_stored(from, limit) };
+        if stretch.next() == self.stored_end() {
+            let skipped = from.saturating_sub(stretch.next()).min(self.staged.len() as u64);
+            let staged = &self.staged[skipped as usize..];
+            stretch.from += skipped;
+            stretch.bytes.extend(&staged[..staged.len().min(limit - stretch.bytes.len())]);
+        }
+        stretch
+    }
+
+    fn read_stored(&self, from: u64, limit: usize) -> Stretch {
+        let end = self.stored_end();
+        let mut stretch = Stretch { from: end, end, ..Stretch::default() };
         for piece in self.pieces.iter().filter(|piece| piece.start + piece.length > from) {
             if stretch.bytes.is_empty() {
                 stretch.from = from.max(piece.start);
@@ -183,6 +216,22 @@ mod tests {
             assert_eq!(log.read(7100, 100).bytes, output[7100..7200]);
             assert_eq!(log.read(u64::MAX, 100).from, 10_000);
         }
+    }
+
+    #[test]
+    fn staged_output_reads_like_the_rest_and_is_stored_by_a_flush() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut log = Log::create(folder.path().into(), None);
+        log.append(b"abc");
+        log.stage(b"def");
+        let read = |from, limit| (log.read(from, limit).from, log.read(from, limit).bytes);
+        assert_eq!(
+            [read(1, 4), read(4, 9), read(9, 9)],
+            [(1, b"bcde".into()), (4, b"ef".into()), (6, vec![])]
+        );
+        assert_eq!(Log::open(folder.path().into()).end(), 3);
+        log.flush();
+        assert_eq!(Log::open(folder.path().into()).read(0, 9).bytes, b"abcdef");
     }
 
     #[test]

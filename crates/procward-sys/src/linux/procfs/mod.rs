@@ -9,6 +9,7 @@ use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use procward_core::Moment;
 use procward_core::process::{Pid, Presence, Status};
 use procward_core::wire::OsText;
 use rustix::buffer::spare_capacity;
@@ -36,6 +37,18 @@ pub fn status(pid: Pid) -> Option<Status> {
 /// Whether a process is seen to be exiting. It closes its files before its exit is announced.
 pub fn is_exiting(pid: Pid) -> bool {
     read(format!("/proc/{pid}/stat")).is_ok_and(|line| parse::is_exiting(&line) == Some(true))
+}
+
+/// The start time of a process that was made after `born_after`. While that clock tick lasts, it is
+/// known without the first look at a process in `/proc`, which is the costly one.
+pub fn start_of_newborn(pid: Pid, born_after: Moment) -> Option<u64> {
+    let per_second = u128::from(rustix::param::clock_ticks_per_second());
+    let tick =
+        |moment: Moment| moment.since(Moment::default()).as_nanos() * per_second / 1_000_000_000;
+    if tick(born_after) == tick(super::machine::now()) {
+        return u64::try_from((tick(born_after) * 1000).checked_div(per_second)?).ok();
+    }
+    status(pid).map(|status| status.started_ms)
 }
 
 /// Every visible PID.

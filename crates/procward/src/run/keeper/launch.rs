@@ -76,9 +76,12 @@ pub fn launch(
         }
         stdio => stdio,
     };
+    let before_fork = now();
     let gate = Gate::fork(image, stdio, signals, lease.0.as_ref()).context("start the command")?;
     let mut lease = Provisional(lease.0.take_if(|_| gate.is_leased));
-    let root = Pinned::new(&table, gate.pid).map_err(|_| lost("command's process"))?;
+    let root = procfs::start_of_newborn(gate.pid, before_fork)
+        .and_then(|started_ms| me.newborn(gate.pid, started_ms).ok());
+    let root = root.ok_or_else(|| ErrorKind::Failed.because("cannot pin the command's process"))?;
     let root_member = Member::kin(&me, &root).ok_or_else(|| lost("command's process"))?;
     let job = Job::apart(manner, front, front_member, root_member, lifeline)?;
 
@@ -87,7 +90,12 @@ pub fn launch(
     if record.lease.is_none() {
         record.cgroup = procfs::cgroup(me.identity.pid).unwrap_or_default();
     }
-    if let Err(error) = publish(store, &record, manner, listeners) {
+    let ancestors = listeners.front.wait(None, Channel::receive).ok_or_else(|| lost("front"));
+    let published = ancestors.and_then(|ancestors| {
+        record.ancestors = ancestors;
+        publish(store, &record, manner, listeners)
+    });
+    if let Err(error) = published {
         let root = gate.pid;
         drop(gate);
         children::await_exit(root);

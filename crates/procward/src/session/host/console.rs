@@ -19,6 +19,8 @@ use crate::session::{DEFAULT_HISTORY, Log, screen_size};
 
 /// The most output that is taken between two looks at the keyboard.
 const BATCH_BYTES: usize = 32 << 10;
+/// So little output is all that there is, and is passed on without asking for more.
+const ECHO_BYTES: usize = 64;
 /// Typists wait while this much input is unread.
 const INPUT_BACKLOG: usize = 64 << 10;
 /// Beyond this, a program that asks and never reads gets no more answers.
@@ -91,22 +93,27 @@ impl Console {
 
     /// Takes one batch of output, and says whether there was any.
     pub(super) fn read(&mut self, news: &mut Vec<Happening>) -> bool {
-        let mut filled = 0;
+        let (mut filled, mut events) = (0, Vec::new());
         // Each pipe gets to be first in turn.
         self.outputs.reverse();
         self.outputs.retain_mut(|output| {
             while filled < BATCH_BYTES {
                 match output.read(&mut self.buffer[filled..]) {
-                    Ok(count @ 1..) => filled += count,
+                    Ok(count @ 1..) => {
+                        // Interpreting each piece at once gives the kernel time to bring the next.
+                        self.screen.feed(&self.buffer[filled..][..count], &mut events);
+                        filled += count;
+                        if filled < ECHO_BYTES {
+                            break;
+                        }
+                    }
                     Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
                     Ok(0) | Err(_) => return false,
                 }
             }
             true
         });
-        let mut events = Vec::new();
-        self.log.append(&self.buffer[..filled]);
-        self.screen.feed(&self.buffer[..filled], &mut events);
+        self.log.stage(&self.buffer[..filled]);
         events.into_iter().for_each(|event| self.react(event, news));
         self.prompts.on_output(&self.buffer[..filled], self.log.end());
         self.write();

@@ -124,6 +124,7 @@ impl Host {
             }
             self.viewers.iter_mut().for_each(|viewer| viewer.advance(&self.console));
             let report = wakes.contains(&Wake::Front).then(|| self.attend_front()).flatten();
+            self.console.log.flush();
             self.tell_watchers(wakes.contains(&Wake::Watcher));
             match report {
                 Some(report) => break report,
@@ -226,6 +227,7 @@ impl Host {
         (0..FINAL_READS).take_while(|_| self.console.read(&mut self.news)).for_each(drop);
         self.tell_watchers(false);
         self.serve_callers(true);
+        self.console.log.flush();
         let archive = self.archive();
         if archive.save(&self.store).is_ok() {
             archive.save_screen(&self.store, &self.console.screen);
