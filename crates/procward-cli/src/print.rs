@@ -1,11 +1,12 @@
 //! Writing for people and for programs. Whatever a user named stays text on a terminal.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use procward::wire::{Cleanup, Printable};
-use procward::{ErrorKind, Pid, Result};
+use procward::{Error, ErrorKind, Pid, Result};
+use procward_sys::output::Output;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -14,14 +15,16 @@ const MOST_NAMED: usize = 5;
 
 /// One line on standard error. If that is closed, there is nobody to tell.
 pub fn say(message: impl Display) {
-    let _ = io::stderr().write_all(format!("procward: {}\n", Printable(message)).as_bytes());
+    let _ = Output::stderr().write_all(format!("procward: {}\n", Printable(message)).as_bytes());
 }
 
 /// Exact bytes on standard output.
 pub fn bytes(content: &[u8]) -> Result<()> {
-    let mut output = io::stdout().lock();
-    let written = output.write_all(content).and_then(|()| output.flush());
-    written.map_err(|cause| ErrorKind::Failed.because(format!("cannot write the output: {cause}")))
+    Output::stdout().write_all(content).map_err(cannot_write)
+}
+
+pub fn cannot_write(cause: io::Error) -> Error {
+    ErrorKind::Failed.because(format!("cannot write the output: {cause}"))
 }
 
 pub fn line(text: impl Display) -> Result<()> {

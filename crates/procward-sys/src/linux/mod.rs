@@ -6,6 +6,7 @@ pub mod folder_watch;
 pub mod handle;
 pub mod lifeline;
 pub mod machine;
+pub mod output;
 pub mod poll;
 pub mod procfs;
 pub mod roster;

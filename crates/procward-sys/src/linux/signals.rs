@@ -4,6 +4,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::ptr;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use procward_core::process::{Pid, Signal};
 use rustix::process::{DumpableBehavior, set_dumpable_behavior};
@@ -37,6 +38,12 @@ numbers! {
     Sys SIGSYS
 }
 
+/// The signals that ask a program to end.
+pub const ENDING: [Signal; 4] = [Signal::Term, Signal::Int, Signal::Hup, Signal::Quit];
+
+/// The number of the last ending signal that an [`Inbox`] delivered, or zero.
+static ENDING_RECEIVED: AtomicU8 = AtomicU8::new(0);
+
 #[derive(Clone, Copy)]
 struct Set(libc::sigset_t);
 
@@ -56,6 +63,18 @@ impl Set {
             unsafe { libc::sigaddset(&mut set.0, number(*signal)) };
         }
         set
+    }
+
+    fn pending() -> Self {
+        let mut set = Self::of(&[]);
+        // SAFETY: the set is initialised and writable.
+        unsafe { libc::sigpending(&mut set.0) };
+        set
+    }
+
+    fn contains(&self, signal: Signal) -> bool {
+        // SAFETY: the set is initialised, and a number out of range is only refused.
+        unsafe { libc::sigismember(&self.0, number(signal)) == 1 }
     }
 
     /// Changes this thread's mask and returns the former one.
@@ -82,6 +101,16 @@ pub fn is_ignored(signal: Signal) -> bool {
         libc::sigaction(number(signal), ptr::null(), &mut action);
         action.sa_sigaction == libc::SIG_IGN
     }
+}
+
+/// The signal that has asked this process to end, if it is pending or an [`Inbox`] has delivered
+/// it. One that the process ignores does not count.
+pub fn ending() -> Option<Signal> {
+    if let number @ 1.. = ENDING_RECEIVED.load(Relaxed) {
+        return Some(named(number.into()));
+    }
+    let pending = Set::pending();
+    ENDING.into_iter().find(|signal| pending.contains(*signal) && !is_ignored(*signal))
 }
 
 fn raise(signal: Signal) {
@@ -168,7 +197,11 @@ impl Inbox {
             libc::SI_KERNEL => Source::Kernel,
             _ => Source::Process(Pid::new(info.ssi_pid as i32)),
         };
-        Some(Received { signal: named(info.ssi_signo as i32), source })
+        let signal = named(info.ssi_signo as i32);
+        if ENDING.contains(&signal) && !is_ignored(signal) {
+            ENDING_RECEIVED.store(info.ssi_signo as u8, Relaxed);
+        }
+        Some(Received { signal, source })
     }
 }
 

@@ -75,6 +75,9 @@ pub fn size(terminal: impl AsFd) -> Option<(u16, u16)> {
 }
 
 /// The modes of standard input's terminal, which are put back when this is dropped.
+///
+/// No change waits for output to drain, which on a stopped terminal is never. Output is translated
+/// when it is written, so what is still queued is not affected.
 pub struct SavedModes(termios::Termios);
 
 impl SavedModes {
@@ -87,12 +90,12 @@ impl SavedModes {
     pub fn make_raw(&self) -> io::Result<()> {
         let mut raw = self.0.clone();
         raw.make_raw();
-        Ok(termios::tcsetattr(io::stdin(), OptionalActions::Drain, &raw)?)
+        Ok(termios::tcsetattr(io::stdin(), OptionalActions::Now, &raw)?)
     }
 }
 
 impl Drop for SavedModes {
     fn drop(&mut self) {
-        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Drain, &self.0);
+        let _ = termios::tcsetattr(io::stdin(), OptionalActions::Now, &self.0);
     }
 }
