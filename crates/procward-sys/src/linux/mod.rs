@@ -4,6 +4,7 @@ pub mod descriptors;
 pub mod files;
 pub mod folder_watch;
 pub mod handle;
+pub mod input;
 pub mod lifeline;
 pub mod machine;
 pub mod output;
@@ -17,6 +18,7 @@ pub mod spawn;
 pub mod table;
 pub mod terminal;
 pub mod this_process;
+pub mod tied;
 
 use procward_core::process::Pid;
 

@@ -113,6 +113,19 @@ pub fn ending() -> Option<Signal> {
     ENDING.into_iter().find(|signal| pending.contains(*signal) && !is_ignored(*signal))
 }
 
+/// Dies of the [`ending`] signal, if there is one.
+pub fn die_if_ending() {
+    if let Some(signal) = ending() {
+        die_of(signal);
+    }
+}
+
+/// Makes a signal act by default, and lets it through.
+pub(super) fn reset(signal: Signal) {
+    set_ignored(number(signal), false);
+    Set::of(&[signal]).apply(libc::SIG_UNBLOCK);
+}
+
 fn raise(signal: Signal) {
     // SAFETY: takes no pointers.
     unsafe { libc::raise(number(signal)) };
@@ -126,7 +139,8 @@ impl Inheritance {
     /// Nothing blocked or ignored, as in a new login.
     pub const FRESH: Self = Self(None);
 
-    pub(super) fn restore(&self) {
+    /// Gives this state to the calling thread.
+    pub fn restore(&self) {
         if self.0.is_none() {
             for number in 1..=libc::SIGRTMAX() {
                 set_ignored(number, false);
