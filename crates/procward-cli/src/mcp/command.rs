@@ -20,7 +20,6 @@ pub const DEFAULT_BYTES: usize = 16 << 10;
 pub const MOST_BYTES: usize = 256 << 10;
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct RunCommand {
     /// A line for /bin/sh, or a program and its arguments.
     command: CommandLine,

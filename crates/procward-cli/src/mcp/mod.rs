@@ -2,9 +2,11 @@
 
 mod agent;
 mod command;
+mod lines;
 mod runs;
 mod session;
 mod tool;
+mod transport;
 
 use std::os::fd::AsFd;
 use std::sync::Arc;
@@ -66,8 +68,8 @@ pub fn serve(store: &Store, args: McpArgs) -> Result<u8> {
         .build()
         .map_err(|cause| failed(&cause))?;
     let served = runtime.block_on(async {
-        let service =
-            server.serve(rmcp::transport::stdio()).await.map_err(|cause| failed(&cause))?;
+        let stdio = transport::Stdio::open().map_err(|cause| failed(&cause))?;
+        let service = server.serve(stdio).await.map_err(|cause| failed(&cause))?;
         service.waiting().await.map_err(|cause| failed(&cause))
     });
     // A tool that is still waiting has nobody to answer.
@@ -104,16 +106,16 @@ impl ServerHandler for Server {
         let internal =
             |cause: &dyn std::fmt::Display| ErrorData::internal_error(cause.to_string(), None);
         let offer = self.offers.iter().find(|offer| offer.tool.name == request.name);
-        let call = offer
-            .ok_or_else(|| {
-                ErrorData::invalid_params(format!("there is no tool '{}'", request.name), None)
-            })?
-            .call;
+        let offer = offer.ok_or_else(|| {
+            ErrorData::invalid_params(format!("there is no tool '{}'", request.name), None)
+        })?;
         // Closing one end cancels the work, so dropping this future does too.
         let (cancel, interest) = std::io::pipe().map_err(|cause| internal(&cause))?;
         let (agent, arguments, mut interest) =
             (Arc::clone(&self.agent), request.arguments.unwrap_or_default(), Some(interest));
-        let mut work = tokio::task::spawn_blocking(move || call(&agent, arguments, cancel.as_fd()));
+        let (call, note) = (offer.call, offer.note_on_unknown(&arguments));
+        let mut work =
+            tokio::task::spawn_blocking(move || call(&agent, arguments, note, cancel.as_fd()));
         let began = Instant::now();
         loop {
             tokio::select! {

@@ -24,7 +24,6 @@ pub fn bound_cleanup(cleanup: &mut Cleanup, notes: &mut Vec<String>) {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct ListRuns {
     /// Skip this many, to read on after a full list.
     #[serde(default)]
@@ -85,7 +84,6 @@ impl Tool for ListRuns {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct ShowTree {
     /// The run's id or name.
     run: String,
@@ -126,7 +124,6 @@ impl Tool for ShowTree {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct StopRun {
     /// The run's id or name.
     run: String,

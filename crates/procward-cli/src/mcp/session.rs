@@ -21,7 +21,6 @@ const DEFAULT_WAIT_MS: u64 = 30_000;
 const EXPLAINING_BYTES: usize = 2 << 10;
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct StartSession {
     /// A line for /bin/sh, or a program and its arguments. By default, the user's shell.
     command: Option<CommandLine>,
@@ -60,7 +59,6 @@ impl Tool for StartSession {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct SendInput {
     /// The session's id or name.
     run: String,
@@ -93,7 +91,6 @@ impl Tool for SendInput {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct ReadSession {
     /// The session's id or name.
     run: String,
@@ -175,7 +172,6 @@ fn tail(text: &str, limit: usize) -> (String, Vec<String>) {
 }
 
 #[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct WaitFor {
     /// The session's id or name.
     run: String,

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::Agent;
+use crate::print;
 
 /// What a tool can do to the machine.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +40,23 @@ pub trait Tool: DeserializeOwned + JsonSchema + 'static {
 
 pub struct Offer {
     pub tool: model::Tool,
-    pub call: fn(&Agent, JsonObject, BorrowedFd<'_>) -> CallToolResult,
+    /// Takes the arguments, and a note to add to the result.
+    pub call: fn(&Agent, JsonObject, Option<String>, BorrowedFd<'_>) -> CallToolResult,
+}
+
+impl Offer {
+    /// Some clients add arguments of their own to every call, so unknown ones are no error. One
+    /// may be the agent's misspelling, though, so it is told.
+    pub fn note_on_unknown(&self, arguments: &JsonObject) -> Option<String> {
+        let known = self.tool.input_schema.get("properties")?.as_object()?;
+        let unknown = Vec::from_iter(arguments.keys().filter(|name| !known.contains_key(*name)));
+        if unknown.is_empty() {
+            return None;
+        }
+        let unknown = print::some(unknown.iter().map(|name| format!("`{name:.100}`")));
+        let known = Vec::from_iter(known.keys().map(String::as_str)).join(", ");
+        Some(format!("unknown arguments were ignored: {unknown}; this tool takes {known}"))
+    }
 }
 
 pub fn offer<T: Tool>() -> Offer {
@@ -69,20 +86,31 @@ fn drop_formats(schema: &mut Value) {
 }
 
 /// A mistake in the arguments is a tool error too, so that the agent reads it and can correct it.
-fn call<T: Tool>(agent: &Agent, arguments: JsonObject, cancel: BorrowedFd<'_>) -> CallToolResult {
+fn call<T: Tool>(
+    agent: &Agent,
+    arguments: JsonObject,
+    mut note: Option<String>,
+    cancel: BorrowedFd<'_>,
+) -> CallToolResult {
     let answer = || -> Result<CallToolResult> {
         let tool = T::deserialize(arguments)
             .map_err(|cause| ErrorKind::Invalid.because(format!("bad arguments: {cause}")))?;
         let output = tool.call(agent, cancel)?;
-        let value =
+        let mut value =
             serde_json::to_value(&output).map_err(|cause| ErrorKind::Failed.because(cause))?;
+        if let Some(Value::Array(notes)) = value.get_mut("notes") {
+            notes.extend(note.take().map(Value::from));
+        }
         Ok(if T::has_failed(&output) {
             CallToolResult::structured_error(value)
         } else {
             CallToolResult::structured(value)
         })
     };
-    answer().unwrap_or_else(|error| CallToolResult::error(vec![ContentBlock::text(error.message)]))
+    let mut result = answer()
+        .unwrap_or_else(|error| CallToolResult::error(vec![ContentBlock::text(error.message)]));
+    result.content.extend(note.map(ContentBlock::text));
+    result
 }
 
 /// Keeps the first `most` items, and says so in `notes` if there were more.

@@ -94,8 +94,7 @@ fn a_command_gives_bounded_output_and_leaves_nothing() {
             mcp.fail("run_command", json!({"command": ["no-such-program"]})).contains("not found")
         );
         assert!(
-            mcp.fail("run_command", json!({"command": "true", "timeout": 5}))
-                .contains("unknown field `timeout`")
+            mcp.fail("run_command", json!({"cmd": "true"})).contains("missing field `command`")
         );
         mcp.disconnect();
         world.assert_empty();
@@ -216,5 +215,89 @@ fn an_incomplete_cleanup_is_an_error_that_carries_the_output() {
             failed.contains(r#""stdout":"kept\n""#) && failed.contains("lease-not-removed"),
             "{failed}"
         );
+    });
+}
+
+#[test]
+fn unknown_arguments_are_ignored_and_named() {
+    sandbox!(|world| {
+        let mut mcp = Mcp::open(world, "");
+        let ran = mcp.call("run_command", json!({"command": "echo hi", "timeout": 5}));
+        assert_eq!(ran["stdout"], "hi\n");
+        let note = ran["notes"][0].as_str().unwrap();
+        assert!(note.contains("ignored: `timeout`") && note.contains("timeout_ms"), "{note}");
+        // A result without notes, and an error.
+        for (arguments, is_error) in
+            [(json!({"command": "cat", "extra": 1}), false), (json!({"cwd": 1, "extra": 1}), true)]
+        {
+            let result =
+                mcp.ask("tools/call", json!({"name": "start_session", "arguments": arguments}));
+            assert_eq!(result["isError"], is_error);
+            assert!(result["content"][1]["text"].as_str().unwrap().contains("`extra`"), "{result}");
+        }
+    });
+}
+
+/// A call of `run_command`, with its id last, as some clients write it.
+fn call_line(arguments: &[u8]) -> Vec<u8> {
+    let head = br#"{"method":"tools/call","params":{"name":"run_command","arguments":"#;
+    [head, arguments, br#"},"jsonrpc":"2.0","id":"it"}"#, b"\n"].concat()
+}
+
+#[test]
+fn a_request_that_cannot_be_read_is_answered_with_its_id() {
+    sandbox!(|world| {
+        let mut mcp = Mcp::open(world, "");
+        let nested = ["[".repeat(1000), "]".repeat(1000)].concat();
+        for (line, id, code) in [
+            (call_line(br#"{"command":"echo \ud83d"}"#), json!("it"), -32700),
+            (call_line(b"{\"command\":\"echo \xe9\"}"), json!("it"), -32700),
+            (call_line(nested.as_bytes()), json!("it"), -32700),
+            (b"{\"id\":7,\"method\":\"ping\",\"par\n".into(), json!(7), -32700),
+            (b"{nope\n".into(), Value::Null, -32700),
+            (b"{\"id\":8,\"method\":\"ping\"}\n".into(), json!(8), -32600),
+            (
+                b"{\"jsonrpc\":\"2.0\",\"id\":null,\"method\":\"ping\"}\n".into(),
+                Value::Null,
+                -32600,
+            ),
+            (b"[]\n".into(), Value::Null, -32600),
+        ] {
+            mcp.server.send(line);
+            let answer = mcp.server.stdout.json();
+            assert_eq!((&answer["id"], &answer["error"]["code"]), (&id, &json!(code)), "{answer}");
+        }
+        // Neither a blank line, a notification nor a response is answered.
+        mcp.server.send(b"\r\n{\"method\":\"x\",\"params\":\"\xe9\"}\n{\"id\":1,\"error\":5}\n");
+        mcp.begin("ping", json!({}));
+        assert_eq!(mcp.server.stdout.json()["id"], mcp.last_id);
+        mcp.disconnect();
+    });
+}
+
+#[test]
+fn a_line_is_bounded_in_length_and_in_memory() {
+    sandbox!(|world| {
+        let mut mcp = Mcp::open(world, "");
+        let refusal = |mcp: &mut Mcp, id: Value, cause: &str| {
+            let answer = mcp.server.stdout.json();
+            assert_eq!(answer["id"], id);
+            assert!(answer["error"]["message"].as_str().unwrap().contains(cause), "{answer}");
+        };
+        let long = "x".repeat(17 << 20);
+        mcp.server.send(format!(r#"{{"id":7,"method":"ping","params":{{"x":"{long}"#));
+        refusal(&mut mcp, json!(7), "16 MiB");
+        mcp.server.send("\"}}\n");
+        mcp.server.send(call_line(format!(r#"{{"command":"{long}"}}"#).as_bytes()));
+        refusal(&mut mcp, json!("it"), "16 MiB");
+        let crowd = format!(r#"{{"x":[{}0]}}"#, r#"{"":0},"#.repeat(600_000));
+        mcp.server.send(call_line(crowd.as_bytes()));
+        refusal(&mut mcp, json!("it"), "20000 values");
+
+        let stdin = "\",[{".repeat(50_000);
+        let ran = mcp.call("run_command", json!({"command": "wc -c", "stdin": stdin}));
+        assert_eq!(ran["stdout"], "200000\n");
+        let peak = mcp.server.status("VmHWM");
+        assert!(peak.trim_end_matches(" kB").parse::<u64>().unwrap() < 80 << 10, "{peak}");
     });
 }
