@@ -75,7 +75,10 @@ pub fn capture(store: &Store, args: CaptureArgs) -> Result<u8> {
         merge_output: args.merge_output,
         stream: args.stream,
         yield_after: args.yield_after,
-        script: args.script.as_deref().map(script::read).transpose()?.unwrap_or_default(),
+        script: match &args.script {
+            Some(path) => script::read(path, spec.policy.timeout)?,
+            None => Vec::new(),
+        },
     };
     let tell = |notice| match notice {
         Notice::Output(content) => print::json(&Event { event: "output", content }),

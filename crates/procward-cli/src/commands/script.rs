@@ -1,45 +1,60 @@
 //! The file that `capture --script` reads.
 
-use std::io::Read;
+use std::fmt;
+use std::io;
 use std::path::Path;
+use std::str::FromStr;
 use std::time::Duration;
 
-use procward::wire::{Action, Millis, OsText, Size, Step};
-use procward::{ErrorKind, Result, Signal};
-use serde::Deserialize;
-use serde_json::Value;
+use procward::wire::{Action, Millis, OsText, Step};
+use procward::{ErrorKind, Result};
+use procward_sys::input;
+use procward_sys::machine::now;
+use serde::de::{self, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use crate::args::values;
 
 const LARGEST_SCRIPT: u64 = 16 << 20;
+/// A message may quote the script, and is cut to this many characters.
+const LONGEST_MESSAGE: usize = 300;
 
-/// One step as people write it.
+/// One step as people write it. Its values stay text, because a tree of them can cost a hundred
+/// times as much. Their types are checked here, because serde's message would copy a wrong one.
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = r#"a step such as {"after": "1s", "input": "y\n"}"#)]
-struct Written {
+#[serde(deny_unknown_fields)]
+struct Written<'a> {
     /// Counted from the step before.
-    after: Option<String>,
+    #[serde(borrow)]
+    after: Option<&'a RawValue>,
     /// Counted from the start.
-    at: Option<String>,
-    input: Option<OsText>,
-    resize: Option<Size>,
-    signal: Option<Signal>,
-    #[serde(default)]
-    eof: bool,
+    at: Option<&'a RawValue>,
+    input: Option<&'a RawValue>,
+    resize: Option<&'a RawValue>,
+    signal: Option<&'a RawValue>,
+    eof: Option<&'a RawValue>,
 }
 
-pub fn read(path: &Path) -> Result<Vec<Step>> {
-    let mut text = String::new();
-    let read = std::fs::File::open(path)
-        .and_then(|file| file.take(LARGEST_SCRIPT + 1).read_to_string(&mut text));
-    let steps = match read {
-        Ok(length) if length as u64 > LARGEST_SCRIPT => Err("it is larger than 16 MiB".into()),
-        Ok(_) => parse(text.trim_start_matches('\u{feff}')),
-        Err(cause) => Err(cause.to_string()),
+/// The file may be a pipe, which has until `deadline` from now to end.
+pub fn read(path: &Path, deadline: Option<Millis>) -> Result<Vec<Step>> {
+    let message = |cause: &str| {
+        format!("cannot use the script {}: {cause:.LONGEST_MESSAGE$}", path.display())
     };
-    steps.map_err(|cause| {
-        ErrorKind::Invalid.because(format!("cannot use the script {}: {cause}", path.display()))
-    })
+    let invalid = |cause: &str| ErrorKind::Invalid.because(message(cause));
+    let deadline = deadline.map(|limit| now() + limit.0);
+    let bytes = match input::read_before(path, LARGEST_SCRIPT + 1, deadline) {
+        Ok(bytes) => bytes,
+        Err(cause) if cause.kind() == io::ErrorKind::TimedOut => {
+            return Err(ErrorKind::TimedOut.because(message("it did not end within --timeout")));
+        }
+        Err(cause) => return Err(invalid(&cause.to_string())),
+    };
+    if bytes.len() as u64 > LARGEST_SCRIPT {
+        return Err(invalid("it is larger than 16 MiB"));
+    }
+    let text = str::from_utf8(&bytes).map_err(|_| invalid("it is not UTF-8; save it as that"))?;
+    parse(text.trim_start_matches('\u{feff}')).map_err(|cause| invalid(&cause))
 }
 
 /// Takes an array of steps, or one step after another.
@@ -47,46 +62,122 @@ fn parse(text: &str) -> Result<Vec<Step>, String> {
     if text.trim().is_empty() {
         return Err("it is empty; write [] for no steps".into());
     }
-    let mut written = Vec::new();
-    for value in serde_json::Deserializer::from_str(text).into_iter() {
-        match value.map_err(|cause| cause.to_string())? {
-            Value::Array(steps) => written.extend(steps),
-            step => written.push(step),
+    let mut script = Script::default();
+    for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
+        let value = value.map_err(|cause| cause.to_string())?;
+        if value.get().starts_with('[') {
+            value.deserialize_seq(&mut script).map_err(without_place)?;
+        } else {
+            script.add(value)?;
         }
     }
-    let (mut steps, mut at) = (Vec::new(), Duration::ZERO);
-    for (index, value) in written.into_iter().enumerate() {
-        let actions =
-            advance(value, &mut at).map_err(|cause| format!("step {}: {cause}", index + 1))?;
-        steps.extend(actions.into_iter().map(|action| Step { at: Millis(at), action }));
-    }
-    Ok(steps)
+    Ok(script.steps)
 }
 
-fn advance(mut value: Value, at: &mut Duration) -> Result<Vec<Action>, String> {
-    // As text, a number or a list gets the parser's own advice.
-    for field in ["after", "at", "resize", "signal"] {
-        if let Some(other) = value.get_mut(field).filter(|it| !it.is_string() && !it.is_null()) {
-            *other = other.to_string().into();
-        }
+/// The steps so far.
+#[derive(Default)]
+struct Script {
+    steps: Vec<Step>,
+    at: Duration,
+    /// How many were written, which messages go by.
+    count: usize,
+}
+
+impl Script {
+    fn add(&mut self, step: &RawValue) -> Result<(), String> {
+        self.count += 1;
+        self.add_actions(step).map_err(|cause| format!("step {}: {cause}", self.count))
     }
-    let step = Written::deserialize(value).map_err(|cause| cause.to_string())?;
-    *at = match (step.after, step.at) {
-        (None, None) => *at,
-        (Some(after), None) => at.saturating_add(values::duration(&after)?.0),
-        (None, Some(moment)) => values::duration(&moment)?.0,
-        (Some(_), Some(_)) => return Err("give `after` or `at`, not both".into()),
-    };
-    let actions = [
-        step.resize.map(Action::Resize),
-        step.input.map(Action::Input),
-        step.signal.map(Action::Signal),
-    ];
-    Ok(actions.into_iter().flatten().chain(step.eof.then_some(Action::Eof)).collect())
+
+    fn add_actions(&mut self, step: &RawValue) -> Result<(), String> {
+        if !step.get().starts_with('{') {
+            return Err(r#"expected a step such as {"after": "1s", "input": "y\n"}"#.into());
+        }
+        let step: Written = decode(step)?;
+        self.at = match (step.after, step.at) {
+            (None, None) => self.at,
+            (Some(after), None) => self.at.saturating_add(values::duration(&text(after)?)?.0),
+            (None, Some(moment)) => values::duration(&text(moment)?)?.0,
+            (Some(_), Some(_)) => return Err("give `after` or `at`, not both".into()),
+        };
+        if let Some(size) = step.resize {
+            self.push(Action::Resize(from_text(size)?));
+        }
+        if let Some(input) = step.input {
+            self.push(Action::Input(bytes(input)?));
+        }
+        if let Some(signal) = step.signal {
+            self.push(Action::Signal(from_text(signal)?));
+        }
+        match step.eof.map(RawValue::get) {
+            Some("true") => self.push(Action::Eof),
+            Some("false") | None => {}
+            Some(_) => return Err("`eof` must be true or false".into()),
+        }
+        Ok(())
+    }
+
+    /// Neighbours that are due together become one step where that changes nothing.
+    fn push(&mut self, action: Action) {
+        if let Some(last) = self.steps.last_mut()
+            && last.at.0 == self.at
+        {
+            match (&mut last.action, &action) {
+                (Action::Input(earlier), Action::Input(more)) => return earlier.0.push(&more.0),
+                (Action::Eof, Action::Eof) => return,
+                _ => {}
+            }
+        }
+        self.steps.push(Step { at: Millis(self.at), action });
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Script {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an array of steps")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut steps: A) -> Result<(), A::Error> {
+        while let Some(step) = steps.next_element()? {
+            self.add(step).map_err(de::Error::custom)?;
+        }
+        Ok(())
+    }
+}
+
+/// A string's content. Any other value is taken as it is written, and so gets its parser's advice.
+fn text(value: &RawValue) -> Result<String, String> {
+    if value.get().starts_with('"') { decode(value) } else { Ok(value.get().into()) }
+}
+
+fn from_text<T: FromStr<Err: fmt::Display>>(value: &RawValue) -> Result<T, String> {
+    text(value)?.parse().map_err(|cause: T::Err| cause.to_string())
+}
+
+fn bytes(value: &RawValue) -> Result<OsText, String> {
+    match value.get().as_bytes().first() {
+        Some(b'"') => decode(value).map(|text: String| OsText(text.into())),
+        Some(b'[') if !value.get().contains('"') => decode(value).map(OsText::from_bytes),
+        _ => Err("`input` must be a string or an array of bytes".into()),
+    }
+}
+
+fn decode<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Result<T, String> {
+    T::deserialize(value).map_err(without_place)
+}
+
+/// The place would count from the start of one value, not of the file.
+fn without_place(error: serde_json::Error) -> String {
+    let place = format!(" at line {} column {}", error.line(), error.column());
+    error.to_string().trim_end_matches(&place).into()
 }
 
 #[cfg(test)]
 mod tests {
+    use procward::Signal;
+
     use super::*;
 
     #[test]
@@ -100,6 +191,16 @@ mod tests {
         .unwrap();
         assert_eq!(array, lines);
         assert_eq!(array[1], Step { at: 1005.into(), action: Action::Signal(Signal::Int) });
+    }
+
+    #[test]
+    fn only_neighbouring_inputs_of_one_moment_are_joined() {
+        let script = r#"{"input": "a"} {"input": [98]} {"signal": 2} {"input": "c"}
+            {"after": "1s", "input": "d"}"#;
+        let actions = Vec::from_iter(parse(script).unwrap().into_iter().map(|step| step.action));
+        let input = |text: &str| Action::Input(text.into());
+        let signal = Action::Signal("2".parse().unwrap());
+        assert_eq!(actions, [input("ab"), signal, input("c"), input("d")]);
     }
 
     #[test]

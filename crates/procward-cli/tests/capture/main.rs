@@ -3,6 +3,7 @@
 mod ending;
 mod input;
 mod output;
+mod script;
 
 use std::process::Command;
 
