@@ -1,21 +1,28 @@
 //! The user's terminal, lent to another program's output.
 
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+
 use procward::{ErrorKind, Result};
 use procward_screen::Undo;
+use procward_sys::output::Output;
 use procward_sys::terminal::SavedModes;
 
-use crate::print;
+use crate::print::cannot_write;
 
-/// Dropping it undoes every mode that was set through it, and ends on a fresh line.
+/// Dropping it undoes every mode that was set through it, and ends on a fresh line. Poll it for
+/// room to write.
 pub struct BorrowedTerminal {
+    output: Output,
     undo: Undo,
     modes: Option<SavedModes>,
 }
 
 impl BorrowedTerminal {
     pub fn take() -> Result<Self> {
-        let mut terminal = Self { undo: Undo::new(), modes: SavedModes::now() };
-        terminal.write(Undo::SAVE_TITLE).map(|()| terminal)
+        let mut terminal =
+            Self { output: Output::stdout(), undo: Undo::new(), modes: SavedModes::now() };
+        terminal.show(Undo::SAVE_TITLE).map(|()| terminal)
     }
 
     /// Also makes the keyboard raw, if it is a terminal's.
@@ -30,15 +37,44 @@ impl BorrowedTerminal {
         self.modes.is_some()
     }
 
-    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+    /// Waits until the terminal has taken all of it.
+    pub fn show(&mut self, bytes: &[u8]) -> Result<()> {
+        io::Write::write_all(self, bytes).map_err(cannot_write)
+    }
+
+    /// Writes what the terminal takes now, and says how much that was.
+    pub fn show_some(&mut self, bytes: &[u8]) -> Result<usize> {
+        match self.output.write_some(bytes) {
+            Ok(count) => {
+                self.undo.track(&bytes[..count]);
+                Ok(count)
+            }
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(0),
+            Err(error) => Err(cannot_write(error)),
+        }
+    }
+}
+
+impl io::Write for BorrowedTerminal {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.undo.track(bytes);
-        print::bytes(bytes)
+        self.output.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl AsFd for BorrowedTerminal {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.output.as_fd()
     }
 }
 
 impl Drop for BorrowedTerminal {
     fn drop(&mut self) {
         // A terminal that has hung up needs no tidying.
-        let _ = print::bytes(&[&self.undo.bytes()[..], b"\r\n"].concat());
+        let _ = self.output.write_all(&[&self.undo.bytes()[..], b"\r\n"].concat());
     }
 }

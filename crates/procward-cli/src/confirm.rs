@@ -1,16 +1,27 @@
 //! Asking the user before something is ended.
 
-use std::io::{self, BufRead, IsTerminal, Write};
+use std::io::{self, BufRead, IsTerminal};
+use std::time::Duration;
 
 use procward::wire::{Authority, Printable, Spec};
 use procward::{ErrorKind, Result};
+use procward_sys::machine::now;
+use procward_sys::output::Output;
+use procward_sys::poll::{self, Interest};
+use procward_sys::signals;
+
+/// How often a question looks for a signal that its caller holds back.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// The answer to a yes-or-no question; `None` when there is no terminal to ask on.
 pub fn ask(question: &str) -> Option<bool> {
     if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
         return None;
     }
-    write!(io::stderr(), "{} [y/N] ", Printable(question)).ok()?;
+    Output::stderr().write_all(format!("{} [y/N] ", Printable(question)).as_bytes()).ok()?;
+    while !poll::wait_for(io::stdin(), Interest::Read, Some(now() + SIGNAL_INTERVAL)) {
+        signals::die_if_ending();
+    }
     let mut answer = String::new();
     io::stdin().lock().read_line(&mut answer).ok()?;
     Some(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))

@@ -50,12 +50,6 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
 }
 
 fn on_host(host: &str, verb: &Verb, arguments: &[OsString]) -> u8 {
-    let needs = match verb {
-        Verb::Attach(_) => remote::Needs::Screen,
-        Verb::Top(args) if !args.format.json => remote::Needs::Screen,
-        Verb::Stop(_) | Verb::Prune(_) | Verb::Start(_) | Verb::Run(_) => remote::Needs::Questions,
-        _ => remote::Needs::Nothing,
-    };
     // `--host` is the only option that can stand before the verb.
     let first = if arguments.get(1).is_some_and(|option| option == "--host") { 3 } else { 2 };
     let fail = if matches!(verb, Verb::Run(_) | Verb::Capture(_)) {
@@ -63,7 +57,7 @@ fn on_host(host: &str, verb: &Verb, arguments: &[OsString]) -> u8 {
     } else {
         status::fail
     };
-    remote::run(host, arguments.get(first..).unwrap_or_default(), needs)
+    remote::run(host, arguments.get(first..).unwrap_or_default())
         .unwrap_or_else(|error| fail(&error))
 }
 
@@ -75,9 +69,7 @@ fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
         Verb::Capture(args) => capture::capture(store, args),
         Verb::Helper(args) => helper::helper(store, args),
         Verb::Host { fd } => procward::fronts::serve_host(fd).map(|()| status::DONE),
-        Verb::Remote { packed } => {
-            Ok(main([vec!["procward".into()], remote::unpack(&packed)?].concat()))
-        }
+        Verb::Remote(args) => remote::serve(args),
         Verb::Start(args) => session::start(store, args),
         Verb::Attach(args) => attach::attach(store, args),
         Verb::Send(args) => session::send(store, args),

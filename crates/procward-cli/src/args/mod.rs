@@ -89,11 +89,9 @@ pub enum Verb {
     Host {
         fd: i32,
     },
-    /// Carry out the command line that `--host` has packed into this word
+    /// Carry out the command line that `--host` has sent
     #[command(hide = true)]
-    Remote {
-        packed: String,
-    },
+    Remote(crate::remote::RemoteArgs),
     /// Be the front of a run that a library describes on this descriptor
     #[command(hide = true)]
     Control {

@@ -1,5 +1,6 @@
 //! `attach`.
 
+use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::time::Duration;
@@ -12,9 +13,9 @@ use procward::wire::{self, Frame, OsText, Size};
 use procward::{ErrorKind, Report, Result, Signal, Store};
 use procward_screen::DetachKey;
 use procward_sys::machine::now;
-use procward_sys::poll::{Interest, Poll};
+use procward_sys::poll::{self, Interest, Poll};
 use procward_sys::signals::{self, Inbox};
-use procward_sys::terminal;
+use procward_sys::{output, terminal};
 
 use super::session::{SessionOptions, connect, create};
 use crate::args::values;
@@ -26,6 +27,13 @@ use crate::status;
 const INPUT_BACKLOG: usize = 1 << 20;
 /// The session's screen scrolls the line with the detach key out of sight, so it waits this long.
 const READING_TIME: Duration = Duration::from_millis(600);
+/// The pause before each attempt to resume a stream that was cut off. The first is short, because
+/// the session has usually just ended.
+const RECONNECT_PAUSES_MS: [u64; 5] = [10, 100, 250, 500, 1000];
+/// A stream that lasted this long was a good one, even if the session printed nothing.
+const STEADY_TIME: Duration = Duration::from_secs(10);
+/// How long a slow terminal gets to make room for the bytes that put it back.
+const DETACH_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
 pub struct AttachArgs {
@@ -60,9 +68,15 @@ enum Wake {
     Signal,
     Keyboard,
     Stream,
+    Terminal,
 }
 
 pub fn attach(store: &Store, args: AttachArgs) -> Result<u8> {
+    // A signal is what makes a write to a stuck terminal fail.
+    attend(store, args).inspect_err(|_| signals::die_if_ending())
+}
+
+fn attend(store: &Store, args: AttachArgs) -> Result<u8> {
     let key = args.detach_key.map_or_else(key_from_env, Ok)?;
     // Before any thread exists that could take a signal in our place.
     let inbox = Inbox::of_everything().map_err(|cause| ErrorKind::Failed.because(cause))?;
@@ -88,7 +102,7 @@ pub fn attach(store: &Store, args: AttachArgs) -> Result<u8> {
         ..Default::default()
     };
     let mut request = Attach { target, options };
-    let mut stream = client.attach(&request)?;
+    let stream = client.attach(&request)?;
     drop(client);
     say(format_args!(
         "attached to {}{}; {key} detaches",
@@ -97,26 +111,30 @@ pub fn attach(store: &Store, args: AttachArgs) -> Result<u8> {
     ));
     request.target = stream.id().into();
 
-    let mut relay =
-        Relay { terminal: BorrowedTerminal::take_raw()?, inbox, key, has_keyboard: true };
+    let terminal = BorrowedTerminal::take_raw()?;
+    let mut relay = Relay { terminal, inbox, key, has_keyboard: true, unshown: VecDeque::new() };
     relay.let_user_read();
-    let parting = loop {
-        match relay.run(&mut stream)? {
-            Parting::CutOff => {
-                request.options.from = stream.offset();
-                stream = connect(store)?.attach(&request)?;
-            }
-            parting => break parting,
-        }
-    };
+    let parting = relay.follow(store, &mut request, stream)?;
+    if matches!(parting, Parting::Detached) {
+        poll::wait_for(&relay.terminal, Interest::Write, Some(now() + DETACH_TIMEOUT));
+    }
+    if matches!(parting, Parting::Detached | Parting::Signalled(_)) {
+        output::give_up_when_stuck();
+    }
     drop(relay);
     match parting {
         Parting::Signalled(signal) => signals::die_of(signal),
         Parting::Ended(report) => {
             say(format_args!("session {} has ended with {}", report.id, report.exit))
         }
-        Parting::Detached | Parting::CutOff => {
-            say(format_args!("detached from {}", request.target.run))
+        Parting::Detached => say(format_args!("detached from {}", request.target.run)),
+        Parting::CutOff => {
+            return Err(ErrorKind::Unknown.because(format!(
+                "the stream of {} was cut off, and {} attempts to resume it brought nothing; \
+                 the session may still be running",
+                request.target.run,
+                RECONNECT_PAUSES_MS.len()
+            )));
         }
     }
     Ok(status::DONE)
@@ -138,6 +156,8 @@ struct Relay {
     inbox: Inbox,
     key: DetachKey,
     has_keyboard: bool,
+    /// What the terminal has not taken yet. No frame is read meanwhile.
+    unshown: VecDeque<u8>,
 }
 
 impl Relay {
@@ -151,28 +171,72 @@ impl Relay {
         }
     }
 
+    /// Relays the stream and its successors. Gives `CutOff` only after it has given up.
+    fn follow(
+        &mut self,
+        store: &Store,
+        request: &mut Attach,
+        mut stream: Stream,
+    ) -> Result<Parting> {
+        let mut attempts = 0;
+        loop {
+            let began = now();
+            match self.run(&mut stream)? {
+                Parting::CutOff => {}
+                parting => return Ok(parting),
+            }
+            let reached = stream.offset().or(request.options.from);
+            if reached > request.options.from || now().since(began) >= STEADY_TIME {
+                attempts = 0;
+            }
+            request.options.from = reached;
+            let Some(pause) = RECONNECT_PAUSES_MS.get(attempts) else {
+                return Ok(Parting::CutOff);
+            };
+            attempts += 1;
+            let resume_at = now() + Duration::from_millis(*pause);
+            while poll::wait_for(&self.inbox, Interest::Read, Some(resume_at)) {
+                if let Some(parting) = self.take_signal(&mut stream) {
+                    return Ok(parting);
+                }
+            }
+            request.options.size = own_size();
+            stream = connect(store)?.attach(request)?;
+        }
+    }
+
     fn run(&mut self, stream: &mut Stream) -> Result<Parting> {
         loop {
-            let frame = stream.try_next_frame()?;
-            let has_more = frame.is_some();
-            match frame {
-                Some(Frame::Output { bytes, .. } | Frame::Snapshot { bytes, .. }) => {
-                    self.terminal.write(&bytes)?
+            let mut is_drained = false;
+            if self.unshown.is_empty() {
+                match stream.try_next_frame()? {
+                    Some(Frame::Output { bytes, .. } | Frame::Snapshot { bytes, .. }) => {
+                        self.unshown = bytes.into()
+                    }
+                    Some(Frame::Resync { bytes, .. }) => self.resynchronise(&bytes),
+                    Some(Frame::Exit(report)) => {
+                        return serde_json::from_slice(&report)
+                            .map(Parting::Ended)
+                            .map_err(|cause| ErrorKind::Failed.because(cause));
+                    }
+                    Some(_) => {}
+                    None if stream.is_closed() => return Ok(Parting::CutOff),
+                    None => is_drained = true,
                 }
-                Some(Frame::Resync { bytes, .. }) => self.resynchronise(&bytes)?,
-                Some(Frame::Exit(report)) => {
-                    return serde_json::from_slice(&report)
-                        .map(Parting::Ended)
-                        .map_err(|cause| ErrorKind::Failed.because(cause));
-                }
-                None if stream.is_closed() => return Ok(Parting::CutOff),
-                _ => {}
+            } else {
+                // Typing nothing sends what the session has not taken yet.
+                stream.type_in(&[]);
             }
+            if !self.unshown.is_empty() {
+                let count = self.terminal.show_some(self.unshown.make_contiguous())?;
+                self.unshown.drain(..count);
+            }
+            let has_more = !is_drained && self.unshown.is_empty();
             for wake in self.wait(stream, has_more) {
                 let parting = match wake {
                     Wake::Signal => self.take_signal(stream),
                     Wake::Keyboard => self.take_keys(stream),
-                    Wake::Stream => None,
+                    Wake::Stream | Wake::Terminal => None,
                 };
                 if let Some(parting) = parting {
                     return Ok(parting);
@@ -188,7 +252,11 @@ impl Relay {
             Wake::Keyboard,
             Some(&keyboard).filter(|_| self.has_keyboard && stream.backlog() < INPUT_BACKLOG),
         );
-        poll.read(Wake::Stream, Some(stream));
+        if self.unshown.is_empty() {
+            poll.read(Wake::Stream, Some(stream));
+        } else {
+            poll.add(Wake::Terminal, self.terminal.as_fd(), Interest::Write);
+        }
         if stream.backlog() > 0 {
             poll.add(Wake::Stream, stream.as_fd(), Interest::Write);
         }
@@ -196,12 +264,12 @@ impl Relay {
     }
 
     /// The notice is scrolled out of the way, so that it stays in the user's scrollback.
-    fn resynchronise(&mut self, repaint: &[u8]) -> Result<()> {
+    fn resynchronise(&mut self, repaint: &[u8]) {
         let rows = "\n".repeat(own_size().map_or(1, |size| size.rows().into()));
         let notice = format!(
             "\x18\x1b[0m\r\n[procward: this client fell behind and was resynchronised; `procward logs` has what it skipped]\r{rows}"
         );
-        self.terminal.write(&[notice.as_bytes(), repaint].concat())
+        self.unshown = [notice.as_bytes(), repaint].concat().into();
     }
 
     fn take_signal(&mut self, stream: &mut Stream) -> Option<Parting> {

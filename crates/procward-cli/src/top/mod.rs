@@ -9,7 +9,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, BufWriter, IsTerminal, Read, Stdout};
+use std::io::{self, BufWriter, IsTerminal, Read};
 use std::num::NonZeroU64;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -22,9 +22,11 @@ use procward::{Error, ErrorKind, Result, RunId, Signal, Store};
 use procward_sys::machine::now;
 use procward_sys::poll::Poll;
 use procward_sys::signals::{self, Inbox};
-use procward_sys::this_process;
-use ratatui::Terminal;
+use procward_sys::tied::TiedChild;
+use procward_sys::{terminal, this_process};
 use ratatui::backend::CrosstermBackend;
+use ratatui::layout::Rect;
+use ratatui::{Terminal, TerminalOptions, Viewport};
 
 use crate::args::{Format, QueryArgs, values};
 use crate::borrowed_terminal::BorrowedTerminal;
@@ -35,6 +37,13 @@ use errands::{Errands, News};
 
 /// The alternate screen, cleared and without a cursor.
 const FULL_SCREEN: &[u8] = b"\x1b[?1049h\x1b[2J\x1b[?25l";
+/// The most columns and rows that are drawn. Every cell takes memory, and a terminal may claim
+/// to have billions.
+const LARGEST_SCREEN: (u16, u16) = (1000, 500);
+/// For a terminal that does not tell its size.
+const DEFAULT_SCREEN: (u16, u16) = (80, 24);
+
+type Screen<'a> = Terminal<CrosstermBackend<BufWriter<&'a mut BorrowedTerminal>>>;
 
 #[derive(Args)]
 pub struct TopArgs {
@@ -74,10 +83,13 @@ pub fn top(store: &Store, args: TopArgs) -> Result<u8> {
     let mut top =
         Top { board, inbox, errands, interval, iterations: args.iterations, refreshes: 0 };
     loop {
-        match top.show()? {
+        // A signal is what makes a write to a stuck terminal fail.
+        match top.show().inspect_err(|_| signals::die_if_ending())? {
             Parting::Quit => return Ok(status::DONE),
             Parting::Signalled(signal) => signals::die_of(signal),
-            Parting::Attach(id) => top.board.notice = Some(attach(&id).map_err(failed)?),
+            Parting::Attach(id) => {
+                top.board.notice = Some(attach(&id, &top.inbox).map_err(failed)?)
+            }
         }
     }
 }
@@ -99,11 +111,39 @@ fn print_refreshes(mut monitor: Monitor, interval: Duration, iterations: u64) ->
     Ok(status::DONE)
 }
 
+fn area() -> Rect {
+    let (columns, rows) = match terminal::size(io::stdout()) {
+        Some(size @ (1.., 1..)) => size,
+        _ => DEFAULT_SCREEN,
+    };
+    Rect::new(0, 0, columns.min(LARGEST_SCREEN.0), rows.min(LARGEST_SCREEN.1))
+}
+
 /// Lends the terminal to `procward attach`, and returns its last words.
-fn attach(id: &RunId) -> io::Result<String> {
+fn attach(id: &RunId, inbox: &Inbox) -> io::Result<String> {
     let mut command = Command::new(this_process::own_executable());
-    command.args(["attach", id.as_str()]).stdin(Stdio::inherit()).stdout(Stdio::inherit());
-    let said = command.output()?.stderr;
+    command.args(["attach", id.as_str()]).stderr(Stdio::piped());
+    let mut client = TiedChild::spawn(&mut command, inbox.inheritance)?;
+    loop {
+        let mut poll = Poll::default();
+        poll.read(true, Some(&client));
+        poll.read(false, Some(inbox));
+        let has_exited = poll.wait(None).contains(&true);
+        if let Some(received) = inbox.receive()
+            && received.signal != Signal::Winch
+        {
+            drop(client);
+            signals::die_of(received.signal);
+        }
+        if has_exited {
+            break;
+        }
+    }
+    // It says two lines at most, so the pipe never fills.
+    let mut said = Vec::new();
+    if let Some(pipe) = &mut client.child.stderr {
+        pipe.read_to_end(&mut said)?;
+    }
     let said = String::from_utf8_lossy(&said);
     Ok(said.lines().last().unwrap_or_default().trim_start_matches("procward: ").into())
 }
@@ -134,21 +174,23 @@ impl Top {
     /// Has the terminal until it returns.
     fn show(&mut self) -> Result<Parting> {
         let mut borrowed = BorrowedTerminal::take_raw()?;
-        borrowed.write(FULL_SCREEN)?;
-        let backend = CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout()));
-        let mut screen = Terminal::new(backend).map_err(failed)?;
+        borrowed.show(FULL_SCREEN)?;
+        let backend = CrosstermBackend::new(BufWriter::with_capacity(64 << 10, &mut borrowed));
+        let options = TerminalOptions { viewport: Viewport::Fixed(area()) };
+        let mut screen = Terminal::with_options(backend, options).map_err(failed)?;
         let parting = self.serve(&mut screen);
         // Its destructor panics on a terminal that has hung up, and `borrowed` does that work.
         std::mem::forget(screen);
         parting
     }
 
-    fn serve(
-        &mut self,
-        screen: &mut Terminal<CrosstermBackend<BufWriter<Stdout>>>,
-    ) -> Result<Parting> {
+    fn serve(&mut self, screen: &mut Screen) -> Result<Parting> {
         let mut due = now();
         loop {
+            let area = area();
+            if area != screen.get_frame().area() {
+                screen.resize(area).map_err(failed)?;
+            }
             screen.draw(|frame| panes::draw(frame, &mut self.board)).map_err(failed)?;
             if self.iterations.is_some_and(|most| self.refreshes >= most.get()) {
                 return Ok(Parting::Quit);

@@ -1,11 +1,16 @@
 //! `--host` and `api`, through a real `sshd` on loopback.
 
 use std::ffi::OsStr;
+use std::fs::File;
+use std::io::Seek;
 use std::net::TcpListener;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 
-use procward_testkit::{Launch, Process, Running, World, json, sandbox};
+use procward_testkit::{
+    Launch, Process, Running, Signal, World, json, sandbox, wait_for, wait_readable,
+};
 
 use crate::support::*;
 
@@ -28,6 +33,10 @@ fn configure_client(world: &World, port: u16) {
         ),
     );
     world.write("ssh", format!("#!/bin/sh\nexec ssh -F {folder}/ssh_config \"$@\""));
+}
+
+fn add_to_config(world: &World, lines: &str) {
+    world.write("ssh_config", format!("{}{lines}\n", world.read("ssh_config")));
 }
 
 /// The far side has the sandbox's folders.
@@ -127,6 +136,168 @@ fn a_destination_is_never_an_option() {
         for host in ["-V", "", "far -V"] {
             assert_eq!(with_host(host).assert_code(2).stdout, "");
         }
-        assert_eq!(with_host("me@far").stdout, "-T -e none -- me@far procward remote bHMA\n");
+        with_host("me@far").assert_says(" -- me@far procward ").assert_says(" remote bHMA\n");
+    });
+}
+
+#[test]
+fn only_procwards_answer_counts_as_success() {
+    sandbox!([Root, Namespace, Program(SSHD), Program("ssh")], |world| {
+        let _server = start_server(world);
+        let key = world.read("user.pub");
+        let force = |command: &str| world.write("user.pub", format!("command=\"{command}\" {key}"));
+        for command in ["echo backups only", "echo backups only: $SSH_ORIGINAL_COMMAND"] {
+            force(command);
+            let stopped = remote(world, "stop web").run().assert_code(1);
+            assert_eq!(stopped.assert_says("backups only").assert_says("not answer").stdout, "");
+            remote(world, "run -- true").run().assert_code(125);
+        }
+        force("seq 5000; printf welcome; eval $SSH_ORIGINAL_COMMAND");
+        add_to_config(world, "RemoteCommand tmux attach");
+        let listed = remote(world, "ls --json").run().assert_code(0);
+        assert_eq!(listed.stdout, "[]\n");
+        assert!(listed.stderr.starts_with("1\n2\n") && listed.stderr.ends_with("5000\nwelcome"));
+    });
+}
+
+#[test]
+fn a_client_that_wants_no_greeting_is_served() {
+    sandbox!(|world| {
+        // `run -- echo hi`
+        let answer = world.procward("remote cnVuAC0tAGVjaG8AaGkA").run().assert_code(0);
+        assert_eq!(answer.stdout, "hi\n");
+    });
+}
+
+/// Ends clients in every way, and demands that their `ssh` and their far side end too.
+fn assert_far_side_ends_with_client(world: &World) {
+    for signal in [Signal::TERM, Signal::HUP, Signal::INT, Signal::KILL] {
+        let mut run = remote(world, &format!("run --report {} --", world.path("report").display()));
+        let mut client = run.args(["sh", "-c", "echo $$; exec sleep 600"]).start();
+        let (root, ssh) = (client.stdout.process(), client.descendants().remove(0));
+        client.signal(signal);
+        assert_eq!(client.wait().signal(), Some(signal.as_raw()));
+        ssh.wait_gone();
+        root.wait_gone();
+        assert_eq!(world.read_json("report")["ended_by"], "owner-lost");
+        std::fs::remove_file(world.path("report")).unwrap();
+    }
+
+    let session = remote(world, "start --json --name web -- sh -c").arg("echo up; cat").json();
+    let mut unowned = remote(world, "run --no-owner -- sh -c");
+    let mut unowned = unowned.arg("echo $$; exec sleep 600").start();
+    let root = unowned.stdout.process();
+    unowned.signal(Signal::TERM);
+    unowned.wait();
+    for words in ["wait web", "logs --follow web"] {
+        let before = Vec::from_iter(far_sides(world).iter().map(|process| process.pid));
+        let client = remote(world, words).start();
+        let far = wait_for("the watcher and its child", || {
+            let mut far = far_sides(world);
+            far.retain(|process| !before.contains(&process.pid));
+            (far.len() == 2 && far[1].parent().pid == far[0].pid).then_some(far)
+        });
+        client.signal(Signal::TERM);
+        far.iter().for_each(Process::wait_gone);
+    }
+    assert!(root.is_alive() && Process::from_json(&session["pids"]["root"]).is_alive());
+}
+
+/// The processes that are `procward remote`.
+fn far_sides(world: &World) -> Vec<Process> {
+    let mut found = world.processes();
+    found.retain(|process| {
+        let line = std::fs::read(format!("/proc/{}/cmdline", process.pid)).unwrap_or_default();
+        line.split(|byte| *byte == 0).nth(1) == Some(b"remote")
+    });
+    found.sort_by_key(|process| process.pid);
+    found
+}
+
+#[test]
+fn the_far_side_ends_with_its_client() {
+    sandbox!([Root, Namespace, Program(SSHD), Program("ssh")], |world| {
+        let _server = start_server(world);
+        assert_far_side_ends_with_client(world);
+    });
+}
+
+#[test]
+fn the_far_side_ends_with_its_client_on_a_shared_connection() {
+    sandbox!([Root, Namespace, Program(SSHD), Program("ssh")], |world| {
+        let _server = start_server(world);
+        add_to_config(world, "ControlMaster auto\nControlPath master\nControlPersist 100");
+        remote(world, "ls").start().wait();
+        assert_far_side_ends_with_client(world);
+        world.sh("./ssh -O check far").run().assert_code(0);
+    });
+}
+
+#[test]
+fn a_terminals_keys_reach_a_far_run() {
+    sandbox!([Root, Namespace, Program(SSHD), Program("ssh")], |world| {
+        let _server = start_server(world);
+        let script = "trap 'echo caught; exit 3' INT; echo ready; read line";
+        let mut terminal = remote(world, "run -- sh -c").arg(script).start_in_terminal();
+        assert_eq!(terminal.expect("ready"), "");
+        terminal.type_keys("\x03");
+        terminal.expect("caught");
+        terminal.leader.finish().assert_code(3);
+    });
+}
+
+#[test]
+fn term_ends_a_client_whose_output_nobody_reads() {
+    sandbox!([Root, Namespace, Program(SSHD), Program("ssh")], |world| {
+        let _server = start_server(world);
+        let (reader, writer) = std::io::pipe().unwrap();
+        let mut client = remote(world, "run -- yes").stdout(writer).start();
+        wait_readable("the output", &reader);
+        let root = world.wait_process("yes");
+        client.signal(Signal::TERM);
+        client.finish().assert_signal(Signal::TERM);
+        root.wait_gone();
+    });
+}
+
+#[test]
+fn only_a_command_that_reads_input_takes_any() {
+    sandbox!([Root, Namespace, Program(SSHD), Program("ssh")], |world| {
+        let _server = start_server(world);
+        let path = world.write("input", "line\n");
+        for (words, taken) in [
+            ("start --name web -- cat", 0),
+            ("ls", 0),
+            ("send web text", 0),
+            ("capture -- cat -", 0),
+            ("send web -", 5),
+            ("send web --stdin", 5),
+            ("capture --stdin - -- cat", 5),
+            ("capture --until-eof -- cat", 5),
+            ("run -- cat", 5),
+        ] {
+            let mut input = File::open(&path).unwrap();
+            remote(world, words).stdin(input.try_clone().unwrap()).run().assert_code(0);
+            assert_eq!(input.stream_position().unwrap(), taken, "{words}");
+        }
+    });
+}
+
+#[test]
+fn long_arguments_travel_ahead_of_the_input() {
+    sandbox!([Root, Namespace, Program(SSHD), Program("ssh")], |world| {
+        let _server = start_server(world);
+        let long = "x".repeat(100_000);
+        // The first just fits the shell's line.
+        for word in [&long[..97_000], &long] {
+            let mut run = remote(world, "run -- sh -c");
+            let mut run = run.args(["echo ${#0}; cat", word]).start();
+            run.send("input");
+            run.stdin = None;
+            assert_eq!(run.finish().assert_code(0).stdout, format!("{}\ninput", word.len()));
+        }
+        let endless = File::open("/dev/zero").unwrap();
+        remote(world, "run -- true").args([&long; 10]).stdin(endless).run().assert_code(0);
+        remote(world, "run -- true").args([&long; 11]).run().assert_code(125).assert_says("1 MiB");
     });
 }

@@ -143,3 +143,34 @@ fn a_row_stays_until_its_end_is_confirmed() {
         wait_until("the row to go", || states().is_empty());
     });
 }
+
+#[test]
+fn it_draws_on_a_terminal_of_any_size() {
+    sandbox!(|world| {
+        let script = "stty cols 65535 rows 65535; exec procward top --interval 1h";
+        let mut top = world.sh(script).start_in_terminal();
+        // The last word of a whole screen.
+        top.expect("quit");
+        for (columns, rows) in [(0, 0), (65535, 65535)] {
+            top.resize(columns, rows);
+            top.expect("quit");
+        }
+        top.type_keys("q");
+        top.leader.finish().assert_code(0);
+    });
+}
+
+#[test]
+fn term_ends_it_while_it_has_lent_the_terminal_to_attach() {
+    sandbox!(|world| {
+        let shell = Session::idle(world, "--name web dash");
+        let mut top = world.procward("top").start_in_terminal();
+        top.expect("web");
+        top.type_keys("a");
+        shell.wait_verdict("", "busy", "a client is attached");
+        let client = top.leader.descendants().remove(0);
+        top.leader.signal(Signal::TERM);
+        top.leader.finish().assert_signal(Signal::TERM);
+        assert!(!client.is_alive() && shell.root.is_alive());
+    });
+}

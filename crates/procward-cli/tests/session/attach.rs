@@ -1,6 +1,7 @@
 //! `attach`, and the answers to terminal queries.
 
-use procward_testkit::{Launch, Signal, sandbox, wait_until};
+use procward_testkit::{Launch, Process, Signal, json, sandbox, wait_until};
+use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 
 use crate::support::{DETACH, Session};
 
@@ -158,5 +159,39 @@ fn a_query_gets_one_answer_and_reaches_no_client() {
             assert_eq!(counts, [1; 3], "{answers:?}");
             std::fs::remove_file(world.path("answers")).unwrap();
         }
+    });
+}
+
+/// Shuts down the client's sockets under it, if the session counts it as attached.
+fn cut_off(session: &Session, client: &Process) {
+    if session.world.procward("ls --json").json()[0]["attached"] == json!([]) {
+        return;
+    }
+    let pid = Pid::from_raw(client.pid as i32).unwrap();
+    let Ok(handle) = pidfd_open(pid, PidfdFlags::empty()) else { return };
+    for number in 3..16 {
+        if let Ok(socket) = pidfd_getfd(&handle, number, PidfdGetfdFlags::empty()) {
+            let _ = rustix::net::shutdown(socket, rustix::net::Shutdown::Both);
+        }
+    }
+}
+
+#[test]
+fn a_stream_that_is_cut_off_is_resumed_only_while_that_brings_something() {
+    sandbox!([Root], |world| {
+        let session = Session::script(world, "", "stty -echo; echo ready; cat");
+        let mut client = session.attach_piped();
+        client.stdout.expect("ready");
+        for round in 0..8 {
+            cut_off(&session, &client);
+            session.enter(&format!("round {round}"));
+            client.stdout.expect(&format!("round {round}"));
+        }
+        wait_until("the client to give up", || {
+            cut_off(&session, &client);
+            !client.is_alive()
+        });
+        client.finish().assert_code(1).assert_says("5 attempts to resume it brought nothing");
+        assert!(session.process("root").is_alive());
     });
 }
