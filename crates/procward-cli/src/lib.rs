@@ -63,12 +63,26 @@ fn on_host(host: &str, verb: &Verb, arguments: &[OsString]) -> u8 {
 
 fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
     use commands::*;
+    if matches!(
+        verb,
+        Verb::Ls(_)
+            | Verb::Attach(_)
+            | Verb::Top(_)
+            | Verb::Send(_)
+            | Verb::Screen(_)
+            | Verb::Logs(_)
+            | Verb::Wait(_)
+    ) {
+        procward::fronts::lend_login(store);
+    }
+
     match verb {
         Verb::Run(args) => Ok(run::run(store, args)),
         Verb::Control { fd } => Ok(run::control(store, fd)),
         Verb::Capture(args) => capture::capture(store, args),
         Verb::Helper(args) => helper::helper(store, args),
         Verb::Host { fd } => procward::fronts::serve_host(fd).map(|()| status::DONE),
+        Verb::Chore { fd } => procward::fronts::serve_chore(fd).map(|()| status::DONE),
         Verb::Remote(args) => remote::serve(args),
         Verb::Start(args) => session::start(store, args),
         Verb::Attach(args) => attach::attach(store, args),

@@ -38,6 +38,10 @@ pub fn lines(text: &str) -> Result<()> {
 
 /// One line of JSON.
 pub fn json(value: &impl Serialize) -> Result<()> {
+    bytes(&json_line(value)?)
+}
+
+pub fn json_line(value: &impl Serialize) -> Result<Vec<u8>> {
     let text = serde_json::to_string(value).map_err(|cause| ErrorKind::Failed.because(cause))?;
     // JSON allows the second set of control characters, but some terminals obey them.
     let mut safe = String::with_capacity(text.len() + 1);
@@ -48,7 +52,7 @@ pub fn json(value: &impl Serialize) -> Result<()> {
         }
     }
     safe.push('\n');
-    bytes(safe.as_bytes())
+    Ok(safe.into_bytes())
 }
 
 /// Rows in columns that line up.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::process::{Pid, Presence};
-use crate::wire::{Activity, ActivityVerdict, Attachment, Claim, Millis, Process};
+use crate::wire::{Activity, ActivityVerdict, Attachment, Claim, Millis, Process, RunId};
 
 /// How long a session must have been quiet, unless the user says otherwise.
 pub const DEFAULT_IDLE_FOR: Duration = Duration::from_secs(60 * 60);
@@ -55,6 +55,8 @@ pub struct Evidence<'a> {
     pub facts: Result<&'a Facts, &'a str>,
     /// The holds on its labels.
     pub holds: Result<&'a [Claim], &'a str>,
+    /// The live runs that one of its processes owns, and that would end with it.
+    pub dependents: Result<&'a [RunId], &'a str>,
 }
 
 #[derive(Default)]
@@ -82,6 +84,11 @@ impl Evidence<'_> {
         let mut findings = self.holders_other_than(None);
         if let Ok(facts) = self.facts {
             weigh_work(facts, idle_for, &mut findings);
+        }
+        match self.dependents {
+            Ok([]) => {}
+            Ok([run, ..]) => findings.busy(format!("it owns run {run}, which is alive")),
+            Err(cause) => findings.unknown(cause),
         }
         findings.activity().unwrap_or_else(|| Activity {
             verdict: ActivityVerdict::Idle,
@@ -210,7 +217,7 @@ mod tests {
     }
 
     fn of(facts: &Facts) -> Evidence<'_> {
-        Evidence { facts: Ok(facts), holds: Ok(&[]) }
+        Evidence { facts: Ok(facts), holds: Ok(&[]), dependents: Ok(&[]) }
     }
 
     #[track_caller]
@@ -257,6 +264,12 @@ mod tests {
             Busy,
             "its labels are held by ide",
         );
+        let owned = ["k3v9x2ab".parse().unwrap()];
+        assert_judged(
+            Evidence { dependents: Ok(&owned), ..of(&facts) },
+            Busy,
+            "it owns run k3v9x2ab, which is alive",
+        );
     }
 
     #[test]
@@ -275,7 +288,8 @@ mod tests {
         ] {
             assert_judged(of(&facts), Unknown, reason);
         }
-        assert_judged(Evidence { facts: Err("silent"), holds: Ok(&[]) }, Unknown, "silent");
+        assert_judged(Evidence { facts: Err("silent"), ..of(&idle()) }, Unknown, "silent");
+        assert_judged(Evidence { dependents: Err("unread"), ..of(&idle()) }, Unknown, "unread");
         assert_judged(Evidence { holds: Err("damaged"), ..of(&idle()) }, Unknown, "damaged");
     }
 

@@ -67,6 +67,12 @@ impl Channel {
         let _ = self.socket.shutdown(std::net::Shutdown::Both);
     }
 
+    /// Shows the peer the end of what we send, and drops what has not gone out.
+    pub fn finish_writing(&mut self) {
+        self.outbound.clear();
+        let _ = self.socket.shutdown(std::net::Shutdown::Write);
+    }
+
     /// The socket, and what was read from it but not received.
     pub fn into_parts(self) -> (UnixStream, Vec<u8>) {
         (self.socket, self.inbound)

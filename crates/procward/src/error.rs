@@ -20,3 +20,11 @@ impl<T, E: Display> Context<T> for Result<T, E> {
         self.map_err(|cause| ErrorKind::Failed.because(format_args!("cannot {attempt}: {cause}")))
     }
 }
+
+/// Agents' sandboxes without a network refuse even local sockets.
+pub(crate) fn socket_refused(attempt: &str, cause: &std::io::Error) -> Error {
+    ErrorKind::Unsupported.because(format!(
+        "cannot {attempt}: {cause}; sessions need Unix sockets, which a sandbox may forbid, \
+         whereas `run` and `capture` do not"
+    ))
+}

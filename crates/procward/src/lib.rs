@@ -15,17 +15,21 @@
 //! `PATH`. This process is never forked and needs no signal handler, so threads are no concern.
 //! [`ops`] inspects and ends runs that any process of this user started.
 
+mod binary;
 mod capture;
 mod channel;
+mod chore;
 pub mod client;
 mod command;
 mod daemon;
 mod error;
+mod feed;
 #[doc(hidden)]
 pub mod fronts;
 pub mod helper;
 pub mod monitor;
 pub mod ops;
+mod placement;
 pub mod protocol;
 mod record;
 mod run;

@@ -15,8 +15,8 @@ use crate::error::Result;
 use crate::ops::usage::{self, Meter, Reading};
 use crate::ops::{Query, list, terminal, tree};
 use crate::protocol::Generation;
-use crate::record::{Edition, Filed, Store};
-use crate::run;
+use crate::record::{Doubt, Edition, Run, Store, identify};
+use crate::session::{Dependents, Patience};
 
 /// Every how many refreshes a figure is taken: for a visible row, and for the others.
 const VERDICT_PERIODS: (usize, usize) = (4, 40);
@@ -78,7 +78,7 @@ pub struct Monitor {
 struct Watched {
     /// `None` once its record is missing.
     edition: Option<Edition>,
-    filed: Filed,
+    filed: Result<Run, Doubt>,
     /// `None` until it has been judged in this edition.
     entry: Option<Entry>,
     sample: Option<(Reading, Cost)>,
@@ -87,39 +87,43 @@ struct Watched {
 impl Monitor {
     /// Reads nothing yet.
     pub fn new(store: &Store, query: Query) -> Result<Self> {
-        let (store, machine) = (store.clone(), run::identify()?);
+        let (store, machine) = (store.clone(), identify()?);
         Ok(Self { store, query, machine, runs: BTreeMap::new(), daemons: Vec::new(), refreshes: 0 })
     }
 
     /// Takes the figures that are due, and gives the latest of all.
     pub fn refresh(&mut self, attention: &Attention) -> Result<Overview> {
         self.load_changes()?;
-        let Self { ref store, ref query, ref machine, refreshes, .. } = *self;
+        let Self { ref store, ref query, refreshes, .. } = *self;
         let meter = Meter::new(store);
-        let mut unjudged = Vec::new();
+        let (mut unjudged, mut runs, mut doubts) = (Vec::new(), Vec::new(), Vec::new());
         for (index, (id, watched)) in self.runs.iter_mut().enumerate() {
             let Watched { edition, filed, entry, sample } = watched;
-            let record = match &*filed {
-                Ok(record) if record.matches(&query.labels, query.scope.as_deref()) => record,
-                Ok(_) => continue,
-                Err(cause) => {
-                    *entry = Some(list::unreadable(id.clone(), cause.clone()));
+            let run = match &*filed {
+                Ok(run) => run,
+                Err(doubt) => {
+                    *entry = Some(list::unreadable(id.clone(), doubt.cause.clone()));
+                    doubts.push(doubt.clone());
                     continue;
                 }
             };
+            runs.push(run);
+            if !run.record.matches(&query.labels, query.scope.as_deref()) {
+                continue;
+            }
             let is_due = |(visible, hidden): (usize, usize)| {
                 let period = if attention.visible.contains(id) { visible } else { hidden };
                 attention.selected.as_ref() == Some(id)
                     || (refreshes + index).is_multiple_of(period)
             };
-            let has_changed = record.machine == *machine
-                && measure(&meter, record, sample, is_due(MEMORY_PERIODS));
+            let has_changed =
+                run.is_here() && measure(&meter, &run.record, sample, is_due(MEMORY_PERIODS));
             if edition.is_some() && (has_changed || entry.is_none() || is_due(VERDICT_PERIODS)) {
-                unjudged.push((record, entry));
+                unjudged.push((run, entry));
             }
         }
-        let (records, slots): (Vec<_>, Vec<_>) = unjudged.into_iter().unzip();
-        let entries = list::entries(store, &records, &query.judging, machine);
+        let (unjudged, slots): (Vec<_>, Vec<_>) = unjudged.into_iter().unzip();
+        let entries = list::entries(&unjudged, &query.judging, &Dependents::new(runs, &doubts));
         slots.into_iter().zip(entries).for_each(|(slot, entry)| *slot = Some(entry));
         if refreshes.is_multiple_of(DAEMON_PERIOD) {
             self.daemons = generations(store)?;
@@ -139,12 +143,12 @@ impl Monitor {
             Branch { row, memory_bytes: usage::memory([pid]), ports: meter.ports(&[pid]) }
         };
         let members = |id: &RunId| {
-            let record = self.runs.get(id)?.filed.as_ref().ok()?;
-            let (rows, _) = tree::rows(&self.store, record, &self.machine).ok()?;
+            let (rows, _) = tree::rows(self.runs.get(id)?.filed.as_ref().ok()?).ok()?;
             Some((id.clone(), rows.into_iter().map(branch).collect()))
         };
         let screen = |id: RunId| {
-            let view = terminal::screen(&self.store, &id.as_str().into(), false);
+            let view =
+                terminal::screen(&self.store, &id.as_str().into(), false, Patience::default());
             (id, view.map(|view| view.lines))
         };
         Insides {
@@ -155,14 +159,20 @@ impl Monitor {
 
     /// Reads the records that were written since the last time, and drops the runs that are over.
     fn load_changes(&mut self) -> Result<()> {
-        let editions = self.store.editions()?;
-        self.runs.retain(|id, watched| {
-            editions.contains_key(id) || watched.outlives_its_record(&self.store, &self.machine)
-        });
-        for (id, edition) in editions {
+        let mut editions = BTreeMap::new();
+        for place in self.store.places() {
+            editions
+                .extend(place.editions()?.into_iter().map(|(id, it)| (id, (it, place.clone()))));
+        }
+        self.runs.retain(|id, watched| editions.contains_key(id) || watched.outlives_its_record());
+        for (id, (edition, store)) in editions {
             if self.runs.get(&id).is_none_or(|watched| watched.edition != Some(edition))
-                && let Some(filed) = self.store.load(&id)
+                && let Some(filed) = store.load(&id)
             {
+                let filed = match filed {
+                    Ok(record) => Ok(Run { store, record, here: self.machine.clone() }),
+                    Err(cause) => Err(Doubt { store, id: id.clone(), cause, record: None }),
+                };
                 let sample = self.runs.remove(&id).and_then(|watched| watched.sample);
                 let watched = Watched { edition: Some(edition), filed, entry: None, sample };
                 self.runs.insert(id, watched);
@@ -174,13 +184,12 @@ impl Monitor {
 
 impl Watched {
     /// A missing record proves nothing: it takes a report, or the death of the guards.
-    fn outlives_its_record(&mut self, store: &Store, machine: &Machine) -> bool {
-        let (Ok(record), Some(entry)) = (&self.filed, &mut self.entry) else { return false };
+    fn outlives_its_record(&mut self) -> bool {
+        let (Ok(run), Some(entry)) = (&self.filed, &mut self.entry) else { return false };
         let reasons = vec!["its record is missing, but its end is not confirmed".into()];
         (self.edition, entry.state) = (None, State::Unknown);
         entry.activity = Activity { verdict: ActivityVerdict::Unknown, reasons };
-        store.load_finished(&record.id).is_none()
-            && run::state_of(record, machine) != State::Abandoned
+        run.store.load_finished(run.id()).is_none() && run.state() != State::Abandoned
     }
 }
 

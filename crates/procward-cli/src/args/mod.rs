@@ -74,7 +74,7 @@ pub enum Verb {
     /// See, retire or replace the daemon
     #[command(subcommand)]
     Daemon(daemon::DaemonVerb),
-    /// Speak the daemon's protocol on standard input and output
+    /// Speak procward's protocol on standard input and output
     Api(daemon::ApiArgs),
     /// Serve agents over the Model Context Protocol, on standard input and output
     Mcp(crate::mcp::McpArgs),
@@ -84,9 +84,14 @@ pub enum Verb {
     Completions {
         shell: clap_complete::Shell,
     },
-    /// Be the host of a session that the daemon describes on this descriptor
+    /// Be the host of a session that is described on this descriptor
     #[command(hide = true)]
     Host {
+        fd: i32,
+    },
+    /// Do, in the background, the chore that is described on this descriptor
+    #[command(hide = true)]
+    Chore {
         fd: i32,
     },
     /// Carry out the command line that `--host` has sent

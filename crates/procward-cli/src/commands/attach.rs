@@ -17,7 +17,7 @@ use procward_sys::poll::{self, Interest, Poll};
 use procward_sys::signals::{self, Inbox};
 use procward_sys::{output, terminal};
 
-use super::session::{SessionOptions, connect, create};
+use super::session::{SessionOptions, create, sessions};
 use crate::args::values;
 use crate::borrowed_terminal::BorrowedTerminal;
 use crate::print::say;
@@ -83,12 +83,12 @@ fn attend(store: &Store, args: AttachArgs) -> Result<u8> {
     let has_size = args.options.size.is_some();
     let (wants_new, mut start) =
         (args.create || !args.command.is_empty(), args.options.with(args.command));
-    let (mut client, tags) = (connect(store)?, start.spec.tags.clone());
+    let tags = start.spec.tags.clone();
     let mut target = Target { run: args.run.clone(), scope: tags.scope };
     if wants_new {
         start.size = own_size().filter(|_| !has_size).unwrap_or(start.size);
         start.spec.tags.name = Some(args.run);
-        match create(&mut client, start) {
+        match create(store, start) {
             Err(error) if error.kind == ErrorKind::NameTaken => {}
             started => target = started?.id.into(),
         }
@@ -102,8 +102,7 @@ fn attend(store: &Store, args: AttachArgs) -> Result<u8> {
         ..Default::default()
     };
     let mut request = Attach { target, options };
-    let stream = client.attach(&request)?;
-    drop(client);
+    let stream = sessions(store).attach(&request)?;
     say(format_args!(
         "attached to {}{}; {key} detaches",
         request.target.run,
@@ -201,7 +200,7 @@ impl Relay {
                 }
             }
             request.options.size = own_size();
-            stream = connect(store)?.attach(request)?;
+            stream = sessions(store).attach(request)?;
         }
     }
 

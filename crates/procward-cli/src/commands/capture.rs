@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use procward::wire::{Captured, Millis, Notice, OsText, Size};
+use procward::wire::{Captured, Millis, Notice, OsText, Size, Spec};
 use procward::{CaptureOptions, EndedBy, ErrorKind, Result, Store, fronts};
 use serde::Serialize;
 
@@ -67,7 +67,7 @@ struct Event<T> {
 pub fn capture(store: &Store, args: CaptureArgs) -> Result<u8> {
     let mut spec = args.options.with(args.command);
     spec.policy.until_eof = args.until_eof;
-    let options = CaptureOptions {
+    let mut options = CaptureOptions {
         pty: args.pty.then(|| args.size.unwrap_or_default()),
         idle_timeout: args.idle_timeout,
         max_output: args.max_output,
@@ -80,20 +80,27 @@ pub fn capture(store: &Store, args: CaptureArgs) -> Result<u8> {
             None => Vec::new(),
         },
     };
-    let tell = |notice| match notice {
-        Notice::Output(content) => print::json(&Event { event: "output", content }),
+    let render = |notice| match notice {
+        Notice::Output(content) => {
+            print::json_line(&Event { event: "output", content }).unwrap_or_default()
+        }
         Notice::Warning(message) if !args.quiet => {
             say(message);
-            Ok(())
+            Vec::new()
         }
-        _ => Ok(()),
+        _ => Vec::new(),
     };
-    let capture =
-        match confirm::replacing(spec, |spec| fronts::capture(store, spec, &options, tell)) {
-            Ok(capture) => capture,
-            Err(error) if error.kind == ErrorKind::Invalid => return Err(error),
-            Err(error) => return Ok(status::fail_to_run(&error)),
-        };
+    let attempt = |spec: &Spec| {
+        // A script can be large, so it is copied only where a second attempt may need it.
+        let options =
+            if spec.tags.replace { options.clone() } else { std::mem::take(&mut options) };
+        fronts::capture(store, spec, options, render)
+    };
+    let capture = match confirm::replacing(spec, attempt) {
+        Ok(capture) => capture,
+        Err(error) if error.kind == ErrorKind::Invalid => return Err(error),
+        Err(error) => return Ok(status::fail_to_run(&error)),
+    };
     let printed = if args.stream {
         print::json(&Event { event: "result", content: &capture })
     } else {
@@ -108,6 +115,10 @@ fn status_of(captured: &Captured) -> u8 {
         return status::fail_to_run(error);
     }
     print::obstacles(&capture.report.cleanup).into_iter().for_each(say);
+    if let Some(error) = &capture.report_error {
+        say(error);
+        return status::OWN_FAILURE;
+    }
     let was_cancelled =
         matches!(capture.report.ended_by, EndedBy::Stop | EndedBy::OwnerLost | EndedBy::GuardLost);
     if was_cancelled || !capture.report.cleanup.is_clean() {

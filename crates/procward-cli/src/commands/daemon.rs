@@ -3,16 +3,17 @@
 mod relay;
 
 use std::io;
+use std::os::unix::net::UnixStream;
 
 use clap::{Args, Subcommand};
+use procward::client::{self, Client};
 use procward::fronts::{self, DaemonOptions};
 use procward::protocol::{self, Retired};
 use procward::wire::Millis;
-use procward::{Result, Store, client};
+use procward::{ErrorKind, Result, Store};
 use procward_sys::this_process;
 use serde_json::json;
 
-use super::session::connect;
 use crate::args::{Format, values};
 use crate::print::{self, or_dash, say, word};
 use crate::status;
@@ -68,6 +69,11 @@ pub fn daemon(store: &Store, verb: DaemonVerb) -> Result<u8> {
     Ok(status::DONE)
 }
 
+/// Connects to the daemon, launching this very binary if need be.
+fn connect(store: &Store) -> Result<Client> {
+    Client::connect_with(store, this_process::own_executable())
+}
+
 fn show_status(store: &Store, format: Format) -> Result<()> {
     let generations = client::generations(store)?;
     if format.json {
@@ -119,13 +125,25 @@ pub struct ApiArgs {
     /// Print the protocol's JSON Schema instead
     #[arg(long)]
     schema: bool,
+    /// Use no daemon; only the requests about the daemon itself are refused
+    #[arg(long, conflicts_with = "schema")]
+    direct: bool,
 }
 
-/// Joins standard input and output to one authenticated connection.
+/// Serves the protocol on standard input and output.
 pub fn api(store: &Store, args: ApiArgs) -> Result<u8> {
     if args.schema {
         return print::bytes(format!("{:#}\n", protocol::schema()).as_bytes())
             .map(|()| status::DONE);
     }
-    relay::relay(connect(store)?.into_socket()).map(|()| status::DONE)
+    let daemon = if args.direct { None } else { Some(connect(store)?.into_socket()) };
+    let failed = |cause| ErrorKind::Failed.because(format!("cannot serve the protocol: {cause}"));
+    // The server must never wait for our output, which may be a file or a terminal.
+    let (ours, theirs) = UnixStream::pair().map_err(failed)?;
+    let store = store.clone();
+    let server = std::thread::Builder::new().spawn(move || {
+        fronts::serve_api(&store, theirs, daemon).unwrap_or_else(say);
+    });
+    server.map_err(failed)?;
+    relay::relay(ours).map(|()| status::DONE)
 }

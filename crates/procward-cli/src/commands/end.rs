@@ -2,9 +2,10 @@
 
 use clap::Args;
 use procward::ops::{self, Selection, Stopped, Target};
-use procward::wire::Labels;
+use procward::wire::{Labels, Reason, Unresolved};
 use procward::{Report, Result, Signal, Store};
 use procward_sys::signals::Deferral;
+use procward_sys::this_process;
 use serde_json::json;
 
 use crate::args::{AuthorityArgs, Format, Scope, TargetArgs, values};
@@ -28,6 +29,7 @@ pub struct StopArgs {
 }
 
 pub fn stop(store: &Store, args: StopArgs) -> Result<u8> {
+    this_process::raise_descriptor_limit();
     let (labels, scope) = (Labels::from_iter(args.label), args.scope.get());
     let stopped = confirm::unless_held(args.authority.into(), |authority| {
         ops::stop(
@@ -56,6 +58,7 @@ pub struct SweepArgs {
 
 pub fn sweep(store: &Store, args: SweepArgs) -> Result<u8> {
     let Some(run) = args.forget else {
+        this_process::raise_descriptor_limit();
         let _uninterrupted = Deferral::begin();
         return show(&ops::sweep(store)?, args.format, "no run is abandoned");
     };
@@ -82,13 +85,26 @@ fn show(stopped: &Stopped, format: Format, if_none: &str) -> Result<u8> {
 pub fn describe(report: &Report) -> String {
     let Report { id, cleanup, .. } = report;
     let name = report.name.as_ref().map(|name| format!(" '{name}'")).unwrap_or_default();
-    let mut parts = vec![format!("ended by {} with {}", word(&report.ended_by), report.exit)];
+    let cause = match report.cut_off_by {
+        None => format!("ended by {}", word(&report.ended_by)),
+        Some(cut_off) => cut_off.to_string(),
+    };
+    let mut parts = vec![format!("{cause} with {}", report.exit)];
     parts.extend(print::cleanup(cleanup, None));
-    parts.push(match cleanup.is_clean() {
-        true => format!("clean ({} proof)", word(&cleanup.proof)),
-        false => format!("try again, or drop it with `procward sweep --forget {id}`"),
+    let forget = format!("`procward sweep --forget {id}`");
+    parts.push(if cleanup.is_clean() {
+        format!("clean ({} proof)", word(&cleanup.proof))
+    } else if cleanup.unresolved.iter().all(lacks_proof) {
+        format!("end it yourself if it is yours and sweep again, or drop the run with {forget}")
+    } else {
+        format!("try again, or drop it with {forget}")
     });
     format!("{id}{name}: {}", parts.join("; "))
+}
+
+/// Whether a process stays because nothing proves it a member, which no retry changes.
+fn lacks_proof(obstacle: &Unresolved) -> bool {
+    matches!(obstacle.reason, Reason::IdentityUnavailable | Reason::TokenMissing)
 }
 
 #[derive(Args)]

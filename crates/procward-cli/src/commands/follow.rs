@@ -7,7 +7,7 @@ use procward::wire::{Awaited, Millis};
 use procward::{Result, Store};
 use procward_screen::PlainText;
 
-use super::session::connect;
+use super::session::sessions;
 use crate::args::{Format, TargetArgs, values};
 use crate::print::{self, say};
 use crate::status;
@@ -33,7 +33,7 @@ pub struct LogsArgs {
 }
 
 pub fn logs(store: &Store, args: LogsArgs) -> Result<u8> {
-    let (mut client, mut stripper) = (connect(store)?, PlainText::new());
+    let (sessions, mut stripper) = (sessions(store), PlainText::new());
     let mut request = Logs {
         target: args.target.get(),
         from: args.from,
@@ -44,7 +44,7 @@ pub fn logs(store: &Store, args: LogsArgs) -> Result<u8> {
     // Without --follow, a flood must not keep us reading for ever.
     let (mut end, mut first, mut text) = (None, None, Vec::new());
     loop {
-        let page = client.call(&request)?;
+        let page = sessions.call(&request)?;
         if page.from > request.from && !args.format.json {
             say(format_args!("bytes {} to {} are no longer in the log", request.from, page.from));
         }
@@ -112,7 +112,7 @@ pub fn wait(store: &Store, args: WaitArgs) -> Result<u8> {
         args.prompt.then_some(Until::Prompt),
     ];
     let until = conditions.into_iter().flatten().next().unwrap_or(Until::Exit);
-    let awaited = connect(store)?.call(&Wait {
+    let awaited = sessions(store).call(&Wait {
         target: args.target.get(),
         until,
         from: args.from,

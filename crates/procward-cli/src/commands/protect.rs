@@ -6,7 +6,7 @@ use procward::protocol::{Claimed, MakeClaim, Release};
 use procward::wire::{Entry, Millis, Terms};
 use procward::{Pid, Result, RunId, Store};
 
-use super::session::connect;
+use super::session::sessions;
 use crate::args::{Format, QueryArgs, Scope, values};
 use crate::print::{self, say};
 use crate::{confirm, status};
@@ -58,12 +58,15 @@ pub fn claim(
     ClaimArgs { claimed, pid, duration, exclusive }: ClaimArgs,
 ) -> Result<u8> {
     let terms = Terms { key: claimed.key.clone(), pid, duration, exclusive };
-    let claim = connect(store)?.call(&MakeClaim { on: claimed.on(), terms })?;
+    let claim = sessions(store).call(&MakeClaim { on: claimed.on(), terms })?;
+    if let (None, Err(cause)) = (&claimed.run, store.check_lasting_holds()) {
+        say(format_args!("the claim is lost if the runtime folder is cleared: {cause}"));
+    }
     claimed.format.json.then(|| print::json(&claim)).transpose().map(|_| status::DONE)
 }
 
 pub fn release(store: &Store, args: ClaimedArgs) -> Result<u8> {
-    let released = connect(store)?.call(&Release { on: args.on(), key: args.key.clone() })?;
+    let released = sessions(store).call(&Release { on: args.on(), key: args.key.clone() })?;
     if args.format.json {
         print::json(&released)?;
     } else if !released.released {

@@ -68,6 +68,9 @@ fn remarks(report: &Report, root: Option<Pid>) -> Vec<String> {
 
 /// Ends as the command did, unless there is something more important to tell.
 pub fn exit_like(ending: &Ending) -> u8 {
+    if let Some(error) = &ending.report_error {
+        say(error);
+    }
     let is_clean = ending.report.as_ref().is_none_or(|report| report.cleanup.is_clean());
     match (
         ending.report.as_ref().map(|report| report.ended_by),
@@ -76,7 +79,7 @@ pub fn exit_like(ending: &Ending) -> u8 {
     ) {
         (Some(EndedBy::Timeout), ..) => status::TIMED_OUT,
         (Some(EndedBy::GuardLost), ..) | (_, None, None) => status::OWN_FAILURE,
-        (_, Some(0), _) if !is_clean => status::OWN_FAILURE,
+        (_, Some(0), _) if !is_clean || ending.report_error.is_some() => status::OWN_FAILURE,
         (_, Some(code), _) => code as u8,
         (_, None, Some(signal)) => signals::die_of(signal),
     }

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use clap::Args;
-use procward::client::Client;
+use procward::client::Direct;
 use procward::protocol::{Resize, Screen, Send};
 use procward::wire::{Input, OsText, Size, Start, Started, Terms};
 use procward::{ErrorKind, Result, Store};
@@ -17,9 +17,11 @@ use crate::{confirm, print, status};
 /// Small enough to fit into a request as an array of numbers.
 const CHUNK_BYTES: usize = 256 << 10;
 
-/// Connects to the daemon, launching this very binary if need be.
-pub fn connect(store: &Store) -> Result<Client> {
-    Client::connect_with(store, this_process::own_executable())
+/// Serves operations on sessions in this process, with this very binary as their host.
+pub fn sessions(store: &Store) -> Direct {
+    let sessions = Direct::new(store, this_process::own_executable());
+    sessions.ensure_watched();
+    sessions
 }
 
 /// What defines a new session.
@@ -73,18 +75,18 @@ pub struct StartArgs {
 
 pub fn start(store: &Store, args: StartArgs) -> Result<u8> {
     let claim = args.claim.map(|key| Terms { key, exclusive: args.exclusive, ..Terms::default() });
-    let started = create(
-        &mut connect(store)?,
-        Start { claim, key: args.key, ..args.options.with(args.command) },
-    )?;
+    let started = create(store, Start { claim, key: args.key, ..args.options.with(args.command) })?;
     if args.format.json { print::json(&started) } else { print::line(started.id) }
         .map(|()| status::DONE)
 }
 
-pub fn create(client: &mut Client, start: Start) -> Result<Started> {
-    confirm::replacing(start.spec.clone(), |spec| {
-        client.start(Start { spec: spec.clone(), ..start.clone() })
-    })
+pub fn create(store: &Store, start: Start) -> Result<Started> {
+    let sessions = Direct::new(store, this_process::own_executable());
+    let started = confirm::replacing(start.spec.clone(), |spec| {
+        sessions.start(Start { spec: spec.clone(), ..start.clone() })
+    })?;
+    started.warnings.iter().for_each(print::say);
+    Ok(started)
 }
 
 #[derive(Args)]
@@ -111,8 +113,8 @@ pub struct SendArgs {
 }
 
 pub fn send(store: &Store, args: SendArgs) -> Result<u8> {
-    let (mut client, text) = (connect(store)?, args.text.unwrap_or_default());
-    let mut send = |input| client.call(&Send { target: args.target.get(), input });
+    let (sessions, text) = (sessions(store), args.text.unwrap_or_default());
+    let send = |input| sessions.call(&Send { target: args.target.get(), input });
     let keys = args.key.iter().map(Key::to_string).collect();
     let mut last = Input { text, paste: args.paste, keys, enter: args.enter, ..Input::default() };
     let mut sent = None;
@@ -154,7 +156,7 @@ pub struct ScreenArgs {
 
 pub fn screen(store: &Store, args: ScreenArgs) -> Result<u8> {
     let view =
-        connect(store)?.call(&Screen { target: args.target.get(), history: args.history })?;
+        sessions(store).call(&Screen { target: args.target.get(), history: args.history })?;
     if args.format.json {
         return print::json(&view).map(|()| status::DONE);
     }
@@ -173,7 +175,7 @@ pub struct ResizeArgs {
 }
 
 pub fn resize(store: &Store, args: ResizeArgs) -> Result<u8> {
-    connect(store)?.call(&Resize { target: args.target.get(), size: args.size })?;
+    sessions(store).call(&Resize { target: args.target.get(), size: args.size })?;
     args.format
         .json
         .then(|| print::json(&json!({"size": args.size})))

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use procward::client::Client;
+use procward::client::Direct;
 use procward::ops::{self, Target};
 use procward::wire::{OsText, Owner, Program, Spec, Terms};
 use procward::{ErrorKind, Result, RunId, Store};
@@ -34,8 +34,8 @@ impl Agent {
         Self { store, scope, controls_all, started: Mutex::default() }
     }
 
-    pub fn connect(&self) -> Result<Client> {
-        crate::commands::session::connect(&self.store)
+    pub fn sessions(&self) -> Direct {
+        crate::commands::session::sessions(&self.store)
     }
 
     /// The claim on all that the agent starts. It lapses with this server.

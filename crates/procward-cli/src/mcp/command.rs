@@ -88,9 +88,7 @@ impl Tool for RunCommand {
         if ran.running {
             // Its owner protects it already, and it may have ended by now.
             let on = Claimed { run: Some(ran.id.to_string()), ..Claimed::default() };
-            let _ = agent
-                .connect()
-                .and_then(|mut client| client.call(&MakeClaim { on, terms: agent.claim() }));
+            let _ = agent.sessions().call(&MakeClaim { on, terms: agent.claim() });
         }
         Ok(ran)
     }

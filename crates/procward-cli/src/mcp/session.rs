@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::os::fd::BorrowedFd;
 
-use procward::client::Client;
+use procward::client::Direct;
 use procward::ops::{Target, Until};
 use procward::protocol::{Logs, Screen, Send, Sent, Wait};
 use procward::wire::{Awaited, Input, Owner, Page, Start, Started};
@@ -48,7 +48,7 @@ impl Tool for StartSession {
         if self.persistent {
             spec.policy.owner = Owner::None;
         }
-        let started = agent.connect()?.start(Start {
+        let started = agent.sessions().start(Start {
             spec,
             claim: Some(agent.claim()),
             ..Start::default()
@@ -86,7 +86,7 @@ impl Tool for SendInput {
     fn call(self, agent: &Agent, cancel: BorrowedFd<'_>) -> Result<Sent> {
         let Self { run, text, keys, enter, paste } = self;
         let input = Input { text: text.into(), keys, enter, paste, ..Input::default() };
-        agent.connect()?.call_until(&Send { target: agent.controlled(run)?.into(), input }, cancel)
+        agent.sessions().call_until(&Send { target: agent.controlled(run)?.into(), input }, cancel)
     }
 }
 
@@ -122,14 +122,14 @@ impl Tool for ReadSession {
     type Output = Read;
 
     fn call(self, agent: &Agent, _: BorrowedFd<'_>) -> Result<Read> {
-        let (mut client, target) = (agent.connect()?, agent.target(self.run));
+        let (sessions, target) = (agent.sessions(), agent.target(self.run));
         let limit = self.max_bytes.unwrap_or(DEFAULT_BYTES).min(MOST_BYTES);
         if self.screen {
-            let view = client.call(&Screen { target, history: false })?;
+            let view = sessions.call(&Screen { target, history: false })?;
             let (text, notes) = tail(view.lines.join("\n").trim_end(), limit);
             return Ok(Read { text, next: view.offset, finished: view.exit.is_some(), notes });
         }
-        let page = read(&mut client, target, self.from, limit)?;
+        let page = read(&sessions, target, self.from, limit)?;
         let mut notes = Vec::new();
         match self.from {
             None if page.from > 0 => notes
@@ -151,9 +151,9 @@ impl Tool for ReadSession {
 }
 
 /// One page: from an offset, or else the last.
-fn read(client: &mut Client, target: Target, from: Option<u64>, limit: usize) -> Result<Page> {
-    let mut page_from = |from| {
-        client.call(&Logs { target: target.clone(), from, limit: Some(limit), ..Logs::default() })
+fn read(sessions: &Direct, target: Target, from: Option<u64>, limit: usize) -> Result<Page> {
+    let page_from = |from| {
+        sessions.call(&Logs { target: target.clone(), from, limit: Some(limit), ..Logs::default() })
     };
     let from = from.map_or_else(
         || page_from(u64::MAX).map(|page| page.end.saturating_sub(limit as u64)),
@@ -223,14 +223,14 @@ impl Tool for WaitFor {
                 ErrorKind::Invalid.because("give only one of text, port, quiet_ms and prompt")
             );
         };
-        let (mut client, target) = (agent.connect()?, agent.target(self.run));
+        let (sessions, target) = (agent.sessions(), agent.target(self.run));
         let timeout = Some(self.timeout_ms.unwrap_or(DEFAULT_WAIT_MS).into());
-        let mut awaited = match client
+        let mut awaited = match sessions
             .call_until(&Wait { target: target.clone(), until, from: self.from, timeout }, cancel)
         {
             Err(error) if matches!(error.kind, ErrorKind::TimedOut | ErrorKind::Ended) => {
                 let recent_output =
-                    read(&mut client, target, None, EXPLAINING_BYTES).ok().map(|page| page.text);
+                    read(&sessions, target, None, EXPLAINING_BYTES).ok().map(|page| page.text);
                 return Ok(Waited { reached: None, recent_output, notes: vec![error.message] });
             }
             awaited => awaited?,

@@ -88,7 +88,8 @@ impl<T: ProcessTable> Ledger<T> {
         let was_member = notes.members.contains(&identity);
         let is_held = |member: &Member<T>| member.check_alive(table).is_ok();
         if was_member
-            && (identity.inode.is_some() || self.members.get(&identity.pid).is_some_and(is_held))
+            && (self.record.is_unique(&identity)
+                || self.members.get(&identity.pid).is_some_and(is_held))
         {
             return Ok(Judgement::Member);
         }

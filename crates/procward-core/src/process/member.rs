@@ -3,6 +3,13 @@ use std::rc::Rc;
 use super::{Identity, Miss, Pinned, ProcessTable, Signal};
 use crate::wire::{DAEMON_NAME, Process, Record, RunId};
 
+/// Shows that a signal comes from a [`Member`]. Nothing else can make one.
+///
+/// ```compile_fail
+/// let forged = procward_core::process::Warrant(());
+/// ```
+pub struct Warrant(());
+
 /// A process that is proved to belong to a run. Only this crate's proofs can make one, and it is
 /// the only thing that a teardown can signal.
 pub struct Member<T: ProcessTable> {
@@ -29,31 +36,38 @@ impl<T: ProcessTable> Member<T> {
         }
     }
 
-    /// The parent or a child of `me`, which is the calling process.
-    pub fn kin(me: &Pinned<'_, T>, other: &Pinned<'_, T>) -> Option<Self> {
-        let is_kin = other.status.parent == Some(me.identity.pid)
-            || me.status.parent == Some(other.identity.pid);
-        is_kin.then(|| Self::proved(other, None))
+    /// The parent or a child of `me`, which must be the calling process.
+    pub fn kin(table: &T, me: &Pinned<'_, T>, other: &Pinned<'_, T>) -> Option<Self> {
+        let is_me = table.own_pid() == Some(me.identity.pid);
+        (is_me && are_kin(me, other)).then(|| Self::proved(other, None))
     }
 
-    /// A process that `record`, which is from this boot and namespace, names. An identity without
-    /// an inode may be a later process's, so it needs a second sign of the run.
+    /// The keeper, front or root of `record`, which is from this boot and namespace. An identity
+    /// that may also fit a later process needs a second sign of the run.
     pub fn recorded(table: &T, record: &Record, identity: &Identity) -> Result<Self, Miss> {
+        if !record.names(identity) {
+            return Err(Miss::Unavailable);
+        }
         let pinned = Pinned::find(table, identity)?;
         let is_keeper = |process: &Pinned<'_, T>| process.status.command == record.id.keeper_name();
         let is_kin_of_keeper = || {
             let keeper = Pinned::find(table, &record.keeper).ok().filter(is_keeper);
-            keeper.is_some_and(|keeper| Self::kin(&keeper, &pinned).is_some())
+            keeper.is_some_and(|keeper| are_kin(&keeper, &pinned))
         };
-        let is_proved = identity.inode.is_some() || is_keeper(&pinned) || is_kin_of_keeper();
+        let is_proved = record.is_unique(identity) || is_keeper(&pinned) || is_kin_of_keeper();
         if is_proved { Ok(Self::proved(&pinned, None)) } else { Err(Miss::Unavailable) }
     }
 
-    /// A daemon that was found by its identity file. An identity without an inode may be a later
+    /// A daemon that has registered itself. An identity without an inode may be a later
     /// process's, so the process has to bear the daemon's name too.
-    pub fn daemon(found: &Pinned<'_, T>) -> Result<Self, Miss> {
-        let is_proved = found.identity.inode.is_some() || found.status.command == DAEMON_NAME;
-        if is_proved { Ok(Self::proved(found, None)) } else { Err(Miss::Unavailable) }
+    pub fn daemon(table: &T, identity: &Identity) -> Result<Self, Miss> {
+        let found = Pinned::find(table, identity)?;
+        let is_that_process = identity.inode.is_some() || found.status.command == DAEMON_NAME;
+        if table.is_service(identity) && is_that_process {
+            Ok(Self::proved(&found, None))
+        } else {
+            Err(Miss::Unavailable)
+        }
     }
 
     /// Which process this is.
@@ -69,7 +83,7 @@ impl<T: ProcessTable> Member<T> {
     /// Sends signals to this very process, or to none.
     pub fn signal(&self, table: &T, signals: &[Signal]) -> Result<(), Miss> {
         self.with_handle(table, |handle| {
-            signals.iter().try_for_each(|signal| table.signal(handle, *signal))
+            signals.iter().try_for_each(|signal| table.signal(handle, *signal, Warrant(())))
         })
     }
 
@@ -93,6 +107,10 @@ impl<T: ProcessTable> Member<T> {
             Some(_) => Err(Miss::Gone),
         }
     }
+}
+
+fn are_kin<T: ProcessTable>(one: &Pinned<'_, T>, other: &Pinned<'_, T>) -> bool {
+    other.status.parent == Some(one.identity.pid) || one.status.parent == Some(other.identity.pid)
 }
 
 impl<T: ProcessTable> Clone for Member<T> {

@@ -8,7 +8,7 @@ mod spare;
 mod table;
 
 pub use identity::{Identity, InvalidPid, Pid, Presence};
-pub use member::Member;
+pub use member::{Member, Warrant};
 pub use pinned::{Pinned, Sighting};
 pub use signal::{Signal, UnknownSignal};
 pub use spare::Spare;

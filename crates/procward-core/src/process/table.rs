@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Identity, Pid, Signal};
+use super::{Identity, Pid, Signal, Warrant};
 
 /// Why a read or a signal did not reach a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,8 +68,10 @@ pub trait ProcessTable {
     fn inode(&self, handle: &Self::Handle) -> Option<u64>;
     /// `Ok` while any thread of the process runs.
     fn check_alive(&self, handle: &Self::Handle) -> Result<(), Miss>;
-    /// Sends a signal. Decisions call this only through [`super::Member`].
-    fn signal(&self, handle: &Self::Handle, signal: Signal) -> Result<(), Miss>;
+    /// Sends a signal. Only a [`super::Member`] has the warrant.
+    fn signal(&self, handle: &Self::Handle, signal: Signal, warrant: Warrant) -> Result<(), Miss>;
+    /// The process that is calling, if it is in this table.
+    fn own_pid(&self) -> Option<Pid>;
 
     /// Tells a table that lists children from a snapshot to take a new one.
     fn begin_listing(&self) {}

@@ -167,6 +167,9 @@ pub struct Capture {
     pub lineage: Vec<Process>,
     /// Why the command was not executed, if it was not.
     pub error: Option<Error>,
+    /// Why the report is not in the file that was named for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report_error: Option<Error>,
 }
 
 /// What was kept of one stream.

@@ -126,6 +126,9 @@ pub struct Outcome {
     pub usage: Usage,
     /// The members that the teardown saw.
     pub lineage: Vec<Process>,
+    /// Why the report is not in the file that was named for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report_error: Option<Error>,
 }
 
 /// What the members that have exited used.

@@ -25,9 +25,10 @@ pub use listing::{
     Activity, ActivityVerdict, Cost, Entry, Holder, Pids, Role, Row, Sign, Standing, State, Stray,
     Tree,
 };
-pub use record::{Kind, Machine, Mark, Phase, Record};
+pub use record::{Kind, Machine, Mark, OwnFile, Phase, Record};
 pub use report::{
-    Cleanup, Discovery, EndedBy, Exit, Process, Proof, Reason, Report, Stopped, Unresolved, Verdict,
+    Cleanup, CutOff, Discovery, EndedBy, Exit, Process, Proof, Reason, Report, Stopped, Unresolved,
+    Verdict,
 };
 pub use session::{
     Attach, Attachment, Awaited, Caller, Claim, Cursor, Happening, Input, Page, Start, Started,

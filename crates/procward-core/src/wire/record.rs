@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Cleanup, EndedBy, Exit, Labels, Millis, OsText, Pids, Report, RunId, SCHEMA, TermScope,
+    Cleanup, CutOff, EndedBy, Exit, Labels, Millis, OsText, Pids, Report, RunId, SCHEMA, TermScope,
 };
 use crate::ledger::Notes;
 use crate::process::{Identity, Pid};
@@ -42,6 +42,10 @@ pub struct Record {
     pub root: Option<Identity>,
     /// The owner.
     pub owner: Option<Identity>,
+    /// Whether keeper, front and root were seen alive after the clock tick in which they started.
+    /// No later process can then have their PID and start time.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub identities_are_unique: bool,
 
     /// How members show in their environment.
     pub mark: Mark,
@@ -65,9 +69,15 @@ pub struct Record {
     pub scratch: Option<OsText>,
     /// Where to write the report.
     pub report: Option<OsText>,
+    /// The files that go with the run, such as a helper's socket.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<OwnFile>,
 
     /// How far the run has come.
     pub phase: Phase,
+    /// What cut it off, if something did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_off_by: Option<CutOff>,
     /// How the root exited, once that was seen.
     pub exit: Option<Exit>,
     /// What is known about the members.
@@ -78,6 +88,16 @@ impl Record {
     /// Whether the run was taken on while it was already running.
     pub fn is_adopted(&self) -> bool {
         matches!(self.mark, Mark::Inherited(_))
+    }
+
+    /// Whether this is its keeper, front or root.
+    pub fn names(&self, process: &Identity) -> bool {
+        [Some(self.keeper), self.front, self.root].contains(&Some(*process))
+    }
+
+    /// Whether no other process can ever have this identity.
+    pub fn is_unique(&self, process: &Identity) -> bool {
+        process.inode.is_some() || (self.identities_are_unique && self.names(process))
     }
 
     /// Whether it has all of these labels, and is in the scope if one is given.
@@ -105,6 +125,7 @@ impl Record {
             name: self.name.clone(),
             exit: self.exit.unwrap_or_default(),
             ended_by,
+            cut_off_by: self.cut_off_by,
             cleanup,
         }
     }
@@ -120,13 +141,38 @@ pub enum Kind {
     Session,
 }
 
-/// One boot and PID namespace.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// One boot and PID namespace. Where two are equal, a PID means the same in both.
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 pub struct Machine {
     /// The kernel's random id of this boot.
     pub boot_id: String,
     /// The inode of the PID namespace.
     pub pid_namespace: u64,
+    /// The same in every boot of one computer. Version 0.1.0 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub computer: Option<String>,
+}
+
+impl Machine {
+    /// Whether this is another boot of the computer that `here` is on, and so is over.
+    pub fn is_earlier_boot_of(&self, here: &Self) -> bool {
+        self.boot_id != here.boot_id && self.computer.is_some() && self.computer == here.computer
+    }
+}
+
+impl PartialEq for Machine {
+    fn eq(&self, other: &Self) -> bool {
+        self.boot_id == other.boot_id && self.pid_namespace == other.pid_namespace
+    }
+}
+
+/// A file that a run made. Whatever has its path but not its stamp is somebody else's.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OwnFile {
+    /// Where it is.
+    pub path: OsText,
+    /// What tells it from a later file at that path.
+    pub stamp: String,
 }
 
 /// How members show in their environment.

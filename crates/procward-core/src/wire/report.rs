@@ -19,6 +19,9 @@ pub struct Report {
     pub exit: Exit,
     /// Why the run ended.
     pub ended_by: EndedBy,
+    /// What took a session's guards away, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut_off_by: Option<CutOff>,
     /// What became of the members.
     pub cleanup: Cleanup,
 }
@@ -67,6 +70,30 @@ pub enum EndedBy {
     Eof,
     /// The front or the keeper died.
     GuardLost,
+}
+
+/// What ended a session that nobody had asked to end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum CutOff {
+    /// The system ended its guards: at a logout, a shutdown or the stop of a service.
+    Shutdown,
+    /// The machine went down without warning.
+    Reboot,
+    /// Something that a later release knows.
+    #[serde(other)]
+    Other,
+}
+
+impl fmt::Display for CutOff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Shutdown => "cut off by a logout or a shutdown",
+            Self::Reboot => "cut off when the machine went down",
+            Self::Other => "cut off",
+        })
+    }
 }
 
 /// What became of a run's members.

@@ -28,7 +28,8 @@ pub struct Start {
     pub caller: Caller,
 }
 
-/// What a command inherits from whoever asked for it. What is left out is the daemon's.
+/// What a command inherits from whoever asked for it. What is left out is that of the process
+/// that serves the request.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Caller {
@@ -51,6 +52,9 @@ pub struct Started {
     pub pids: Pids,
     /// False when an earlier start with the same key made it.
     pub created: bool,
+    /// What it will not outlive, and what of it cannot be kept.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 /// A client's statement that a session is in use.

@@ -6,6 +6,8 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// An argument, path or variable, byte for byte. In JSON it is a string, or an array of bytes
@@ -13,8 +15,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct OsText(pub OsString);
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a string or an array of bytes")]
+#[derive(JsonSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes the JSON")]
 enum Encoded {
     Text(String),
     Bytes(Vec<u8>),
@@ -59,10 +62,26 @@ impl Serialize for OsText {
 
 impl<'de> Deserialize<'de> for OsText {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(match Encoded::deserialize(deserializer)? {
-            Encoded::Text(text) => Self(text.into()),
-            Encoded::Bytes(bytes) => Self::from_bytes(bytes),
-        })
+        deserializer.deserialize_any(TextOrBytes)
+    }
+}
+
+/// An untagged enum would first copy an array into 32 bytes for each of its numbers.
+struct TextOrBytes;
+
+impl<'de> Visitor<'de> for TextOrBytes {
+    type Value = OsText;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string or an array of bytes")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<OsText, E> {
+        Ok(text.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, numbers: A) -> Result<OsText, A::Error> {
+        Vec::deserialize(SeqAccessDeserializer::new(numbers)).map(OsText::from_bytes)
     }
 }
 

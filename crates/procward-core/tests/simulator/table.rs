@@ -3,7 +3,9 @@
 use std::cell::{Cell, RefCell, RefMut};
 use std::path::{Path, PathBuf};
 
-use procward_core::process::{Identity, Miss, Pid, ProcessState, ProcessTable, Signal, Status};
+use procward_core::process::{
+    Identity, Miss, Pid, ProcessState, ProcessTable, Signal, Status, Warrant,
+};
 
 use crate::kernel::{INIT, Kernel, Key, LEASE, Process};
 use crate::oracle;
@@ -82,7 +84,7 @@ impl ProcessTable for Table {
         if kernel.is_alive(*key) { Ok(()) } else { Err(Miss::Gone) }
     }
 
-    fn signal(&self, &key: &Key, signal: Signal) -> Result<(), Miss> {
+    fn signal(&self, &key: &Key, signal: Signal, _: Warrant) -> Result<(), Miss> {
         let mut kernel = self.enter(Call::Signal(key)).ok_or(Miss::Unavailable)?;
         oracle::check_signal(&kernel, key);
         if !kernel.listed.contains(&key) {
@@ -98,6 +100,10 @@ impl ProcessTable for Table {
             oracle::survey(&mut kernel);
         }
         Ok(())
+    }
+
+    fn own_pid(&self) -> Option<Pid> {
+        None
     }
 
     fn status(&self, pid: Pid) -> Option<Status> {

@@ -83,10 +83,23 @@ pub fn reap_one(child: Pid) -> bool {
     !matches!(rustix::process::waitpid(Some(super::raw_pid(child)), options), Ok(None))
 }
 
-/// Waits for one child to exit, and reaps it.
+/// Waits for one child to exit, and reaps it. One that is stopped is continued.
 pub fn await_exit(child: Pid) {
-    let wait = || rustix::process::waitpid(Some(super::raw_pid(child)), WaitOptions::empty());
-    let _ = rustix::io::retry_on_intr(wait);
+    let child = super::raw_pid(child);
+    let wait = || rustix::process::waitpid(Some(child), WaitOptions::UNTRACED);
+    while matches!(rustix::io::retry_on_intr(wait), Ok(Some((_, status))) if status.stopped()) {
+        // The kernel has just called it our child, and it is not reaped, so the PID is still its.
+        let _ = rustix::process::kill_process(child, rustix::process::Signal::CONT);
+    }
+}
+
+/// Goes on in a new process that leads a new session, and is no child of the caller's. The
+/// caller's own child exits at once, so that nobody has to reap it later.
+pub fn detach() -> io::Result<()> {
+    if fork()?.is_some() {
+        super::this_process::exit_now(0);
+    }
+    super::this_process::leave_session()
 }
 
 /// Whether this process has children, without reaping any.

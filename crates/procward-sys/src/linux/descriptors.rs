@@ -88,15 +88,27 @@ pub fn can_hang_up(fd: impl AsFd) -> bool {
     matches!(kind, Ok(FileType::Fifo | FileType::Socket)) || rustix::termios::isatty(fd)
 }
 
+/// Whether it is a pipe or a FIFO.
+pub fn is_pipe(fd: impl AsFd) -> bool {
+    rustix::fs::fstat(fd).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo)
+}
+
+/// Makes reads and writes wait, as programs expect of their standard streams.
+pub fn set_blocking(fd: impl AsFd) -> io::Result<()> {
+    Ok(rustix::io::ioctl_fionbio(fd, false)?)
+}
+
 /// Makes reads and writes return instead of waiting.
 pub fn set_nonblocking(fd: impl AsFd) -> io::Result<()> {
     Ok(rustix::io::ioctl_fionbio(fd, true)?)
 }
 
-/// Writes to a socket without waiting, and without SIGPIPE when the peer is gone.
+/// Writes to a socket without waiting, and without SIGPIPE when the peer is gone. This is
+/// `sendmsg`, because sandboxes without a network refuse `sendto`, even on a socket pair.
 pub fn send(socket: impl AsFd, bytes: &[u8]) -> io::Result<usize> {
-    use rustix::net::SendFlags;
-    Ok(rustix::net::send(socket, bytes, SendFlags::NOSIGNAL | SendFlags::DONTWAIT)?)
+    use rustix::net::{SendAncillaryBuffer, SendFlags, sendmsg};
+    let flags = SendFlags::NOSIGNAL | SendFlags::DONTWAIT;
+    Ok(sendmsg(socket, &[io::IoSlice::new(bytes)], &mut SendAncillaryBuffer::default(), flags)?)
 }
 
 /// Appends what a socket has, without waiting. Zero bytes mean its end.

@@ -2,10 +2,11 @@
 
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use super::machine::user_id;
+pub use super::remove_tree::remove_tree;
 
 /// Checks that a file or folder is ours and that nobody else can change it.
 pub fn check_private(metadata: &Metadata) -> io::Result<()> {
@@ -49,22 +50,45 @@ pub fn private_options() -> OpenOptions {
     options
 }
 
-/// Removes a tree without following links, also where its folders were made read-only.
-pub fn remove_tree(path: &Path) -> io::Result<()> {
-    match fs::remove_dir_all(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-            let mut folders = vec![path.to_owned()];
-            while let Some(folder) = folders.pop() {
-                if fs::symlink_metadata(&folder)?.is_dir() {
-                    fs::set_permissions(&folder, fs::Permissions::from_mode(0o700))?;
-                    folders.extend(fs::read_dir(&folder)?.flatten().map(|entry| entry.path()));
-                }
-            }
-            fs::remove_dir_all(path)
-        }
-        result => result,
+/// Options that read a file of the user's choosing, and do not wait for a FIFO's writer.
+pub fn nonblocking_options() -> OpenOptions {
+    let mut options = File::options();
+    options.read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+    options
+}
+
+/// Whether this is a folder of our own, or a link to one.
+pub fn is_own_folder(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|found| found.is_dir() && found.uid() == user_id())
+}
+
+/// Whether the path is in another user's folder, where we cannot write or, as root, should not:
+/// what root made there would lock that user out.
+pub fn is_in_foreign_folder(path: &Path) -> bool {
+    let existing = path.ancestors().find_map(|folder| Some((folder, fs::metadata(folder).ok()?)));
+    let Some((folder, found)) = existing else { return false };
+    // Folders such as `/tmp` are everybody's, whoever owns them.
+    let is_public = found.mode() & 0o1002 == 0o1002;
+    found.uid() != user_id() && !is_public && (user_id() == 0 || check_writable(folder).is_err())
+}
+
+/// What tells the file at this path from any later one.
+pub fn stamp(path: &Path) -> io::Result<String> {
+    let file = fs::symlink_metadata(path)?;
+    Ok(format!("{}:{}:{}.{}", file.dev(), file.ino(), file.mtime(), file.mtime_nsec()))
+}
+
+/// Whether both paths lead to the same file.
+pub fn are_same(one: &Path, other: &Path) -> bool {
+    match (fs::metadata(one), fs::metadata(other)) {
+        (Ok(one), Ok(other)) => (one.dev(), one.ino()) == (other.dev(), other.ino()),
+        _ => false,
     }
+}
+
+/// Makes a link, unless something is at `path` already.
+pub fn link(path: &Path, target: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
 }
 
 /// Checks that files can be made in a folder.

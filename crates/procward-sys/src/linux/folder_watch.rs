@@ -10,6 +10,13 @@ use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
 
 use super::{checked, this_process};
 
+// The events of dnotify, which the `libc` crate lacks.
+const MODIFY: i32 = 0x02;
+const CREATE: i32 = 0x04;
+const DELETE: i32 = 0x08;
+const RENAME: i32 = 0x10;
+const ATTRIBUTES: i32 = 0x20;
+
 /// Sends [`FolderWatch::SIGNAL`] to this process at the next change, at least. Watch again after
 /// each signal, and before looking.
 pub struct FolderWatch(#[expect(dead_code, reason = "closing it ends the watch")] OwnedFd);
@@ -18,17 +25,30 @@ impl FolderWatch {
     /// Block it before watching.
     pub const SIGNAL: Signal = Signal::Io;
 
-    /// Uses dnotify where the kernel has it: a user has only 128 inotify instances, which 128
-    /// hosts would take from their editors.
+    /// Watches for entries that come, go or are renamed. It uses dnotify where the kernel has it: a
+    /// user has only 128 inotify instances, which 128 hosts would take from their editors.
     pub fn new(folder: &Path) -> io::Result<Self> {
-        const CREATE_DELETE_RENAME: i32 = 0x04 | 0x08 | 0x10;
+        Self::dnotify(folder, CREATE | DELETE | RENAME).or_else(|_| Self::inotify(folder))
+    }
+
+    /// The same without inotify, for watchers of which there can be thousands.
+    pub fn of_entries(folder: &Path) -> io::Result<Self> {
+        Self::dnotify(folder, CREATE | DELETE | RENAME)
+    }
+
+    /// Watches for files that are written to, or whose mode changes, without inotify.
+    pub fn of_contents(folder: &Path) -> io::Result<Self> {
+        Self::dnotify(folder, MODIFY | ATTRIBUTES)
+    }
+
+    fn dnotify(folder: &Path, events: i32) -> io::Result<Self> {
         let file = File::open(folder)?;
         // SAFETY: the descriptor is open, and the command takes an integer.
-        if checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_NOTIFY, CREATE_DELETE_RENAME) })
-            .is_ok()
-        {
-            return Ok(Self(file.into()));
-        }
+        checked(unsafe { libc::fcntl(file.as_raw_fd(), libc::F_NOTIFY, events) })?;
+        Ok(Self(file.into()))
+    }
+
+    fn inotify(folder: &Path) -> io::Result<Self> {
         let queue = inotify::init(CreateFlags::CLOEXEC)?;
         // SAFETY: the descriptor is open, and both commands take an integer.
         unsafe {

@@ -4,7 +4,8 @@ use std::io;
 use std::time::Duration;
 
 use procward_core::Moment;
-use procward_core::wire::Machine;
+use procward_core::process::Pid;
+use procward_core::wire::{Machine, RunId};
 use rustix::time::{ClockId, clock_gettime};
 
 use super::handle::Handle;
@@ -47,7 +48,32 @@ pub fn identify() -> io::Result<Machine> {
     Ok(Machine {
         boot_id: String::from_utf8_lossy(boot_id.trim_ascii()).into_owned(),
         pid_namespace: namespace.st_ino,
+        computer: Some(computer()),
     })
+}
+
+/// The machine's id is not to be shown, so this is a hash. Containers often have only a name.
+fn computer() -> String {
+    let id = procfs::read("/etc/machine-id").unwrap_or_default();
+    let name = rustix::system::uname();
+    let source = if id.len() >= 32 { &id } else { name.nodename().to_bytes() };
+    RunId::from_key(source).to_string()
+}
+
+/// Whether none of our user's processes is left in this PID namespace. Only the outermost
+/// namespace sees into all others, and so only it can prove that.
+pub fn is_namespace_empty(namespace: u64, here: &Machine) -> bool {
+    const OUTERMOST: u64 = 0xEFFF_FFFC;
+    let Some(pids) = procfs::all_pids() else { return false };
+    let may_be_in_it = |pid: &Pid| match rustix::fs::stat(format!("/proc/{pid}/ns/pid")) {
+        Ok(found) => found.st_ino == namespace,
+        Err(_) => {
+            let status = procfs::read(format!("/proc/{pid}/status")).unwrap_or_default();
+            let is_nested = procfs::parse::labelled_words(&status, "NSpid:").count() > 1;
+            is_nested && procfs::user(*pid) == Some(user_id())
+        }
+    };
+    here.pid_namespace == OUTERMOST && !pids.iter().any(may_be_in_it)
 }
 
 /// Whether a process can be born inside a cgroup; some container sandboxes refuse the call.

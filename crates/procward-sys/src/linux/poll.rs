@@ -3,12 +3,21 @@
 use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
 
 use procward_core::Moment;
 use rustix::event::epoll::{self, EventData, EventFlags};
 use rustix::event::{PollFd, PollFlags, Timespec};
 
+use rustix::time::{
+    Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, timerfd_create, timerfd_settime,
+};
+
 use super::machine::now;
+
+/// The time-out of `poll` stands still during a suspend. Up to this long, being late by the rest of
+/// it costs less than a timer for each wait.
+const LONGEST_UNTIMED_WAIT: Duration = Duration::from_secs(5);
 
 /// What to wait for. Errors and hang-ups always count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,11 +36,12 @@ pub enum Interest {
 pub struct Poll<'a, K> {
     keys: Vec<(K, Interest)>,
     watches: Vec<PollFd<'a>>,
+    alarms: Vec<(K, Moment)>,
 }
 
 impl<K> Default for Poll<'_, K> {
     fn default() -> Self {
-        Self { keys: Vec::new(), watches: Vec::new() }
+        Self { keys: Vec::new(), watches: Vec::new(), alarms: Vec::new() }
     }
 }
 
@@ -55,17 +65,43 @@ impl<'a, K> Poll<'a, K> {
         }
     }
 
-    /// The keys that are ready, in the order they were added; none at the deadline, and
-    /// sometimes before it.
-    pub fn wait(mut self, deadline: Option<Moment>) -> Vec<K> {
-        let timeout = deadline.and_then(|deadline| Timespec::try_from(deadline.since(now())).ok());
-        let _ = rustix::event::poll(&mut self.watches, timeout.as_ref());
-        let keys = self.keys.into_iter().zip(&self.watches);
-        keys.filter(|(_, watch)| !watch.revents().is_empty()).map(|((key, _), _)| key).collect()
+    /// Makes `key` ready at this moment, if there is one.
+    pub fn alarm(&mut self, key: K, moment: Option<Moment>) {
+        self.alarms.extend(moment.map(|moment| (key, moment)));
+    }
+
+    /// The keys that are ready, in the order they were added and alarms last; none at the
+    /// deadline, and sometimes before it.
+    pub fn wait(self, deadline: Option<Moment>) -> Vec<K> {
+        let deadline = self.alarms.iter().map(|(_, moment)| *moment).chain(deadline).min();
+        let left = deadline.map(|deadline| deadline.since(now()));
+        let timer = match deadline {
+            Some(deadline) if left > Some(LONGEST_UNTIMED_WAIT) => timer_for(deadline).ok(),
+            _ => None,
+        };
+        let mut watches = self.watches;
+        watches.extend(timer.as_ref().map(|timer| PollFd::new(timer, PollFlags::IN)));
+        let timeout = left.and_then(|left| Timespec::try_from(left).ok());
+        let _ = rustix::event::poll(&mut watches, timeout.as_ref());
+        let mut ready = Vec::new();
+        for ((key, _), watch) in self.keys.into_iter().zip(&watches) {
+            if !watch.revents().is_empty() {
+                ready.push(key);
+            }
+        }
+        for (key, moment) in self.alarms {
+            if now() >= moment {
+                ready.push(key);
+            }
+        }
+        ready
     }
 
     /// Has the kernel remember the set, which makes each of many waits cheaper.
     pub fn stand(self) -> io::Result<Standing<K>> {
+        if !self.alarms.is_empty() {
+            return Err(io::Error::other("a standing set has no alarms"));
+        }
         let epoll = epoll::create(epoll::CreateFlags::CLOEXEC)?;
         let mut watches: Vec<(K, u64, EventFlags)> = Vec::new();
         for ((key, interest), watch) in self.keys.into_iter().zip(&self.watches) {
@@ -87,6 +123,15 @@ impl<'a, K> Poll<'a, K> {
         }
         Ok(Standing { epoll, watches })
     }
+}
+
+/// A timer on the clock of [`now`], which goes on while the machine is suspended.
+fn timer_for(deadline: Moment) -> io::Result<OwnedFd> {
+    let timer = timerfd_create(TimerfdClockId::Boottime, TimerfdFlags::CLOEXEC)?;
+    let it_value = deadline.since(Moment::default()).try_into().map_err(io::Error::other)?;
+    let once = Itimerspec { it_interval: Timespec::default(), it_value };
+    timerfd_settime(&timer, TimerfdTimerFlags::ABSTIME, &once)?;
+    Ok(timer)
 }
 
 /// What [`Poll::stand`] makes. It misses a descriptor that was closed and opened again since.

@@ -4,24 +4,24 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use procward_core::process::{Identity, Miss, Pid, ProcessTable, Signal, Status};
+use procward_core::process::{Identity, Miss, Pid, ProcessTable, Signal, Status, Warrant};
 use procward_core::wire::TOKEN_VARIABLE;
 
 use super::handle::Handle;
-use super::{cgroup, machine, procfs, raw_pid};
+use super::{cgroup, machine, procfs, raw_pid, this_process};
 
 /// The processes of this machine.
 #[derive(Default)]
 pub struct System {
-    services: Option<PathBuf>,
+    services: Vec<PathBuf>,
     /// Stands in for `children` files where there are none, at the cost of reading every process.
     by_parent: RefCell<Option<HashMap<Pid, Vec<Pid>>>>,
 }
 
 impl System {
-    /// A table that knows the services registered in this folder.
-    pub fn with_services(folder: PathBuf) -> Self {
-        Self { services: Some(folder), ..Self::default() }
+    /// A table that knows the services registered in these folders.
+    pub fn with_services(folders: Vec<PathBuf>) -> Self {
+        Self { services: folders, ..Self::default() }
     }
 
     /// The name of the file that registers a service.
@@ -62,8 +62,12 @@ impl ProcessTable for System {
         handle.check_alive()
     }
 
-    fn signal(&self, handle: &Handle, signal: Signal) -> Result<(), Miss> {
+    fn signal(&self, handle: &Handle, signal: Signal, _: Warrant) -> Result<(), Miss> {
         handle.signal(signal)
+    }
+
+    fn own_pid(&self) -> Option<Pid> {
+        Some(this_process::pid())
     }
 
     fn begin_listing(&self) {
@@ -108,8 +112,6 @@ impl ProcessTable for System {
     }
 
     fn is_service(&self, identity: &Identity) -> bool {
-        self.services
-            .as_ref()
-            .is_some_and(|folder| folder.join(Self::service_name(identity)).exists())
+        self.services.iter().any(|folder| folder.join(Self::service_name(identity)).exists())
     }
 }

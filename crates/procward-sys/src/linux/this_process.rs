@@ -89,17 +89,16 @@ pub fn leave_session() -> io::Result<()> {
     }
 }
 
-/// Allows as many descriptors as the hard limit does, and returns the former limit.
-pub fn raise_descriptor_limit() -> Option<u64> {
-    let found = rustix::process::getrlimit(Resource::Nofile);
-    set_descriptor_limit(found.maximum);
-    found.current
+/// Allows as many descriptors as the hard limit does.
+pub fn raise_descriptor_limit() {
+    let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
+    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
 }
 
-/// Sets how many descriptors may be open, within the hard limit.
-pub fn set_descriptor_limit(current: Option<u64>) {
-    let maximum = rustix::process::getrlimit(Resource::Nofile).maximum;
-    let _ = rustix::process::setrlimit(Resource::Nofile, Rlimit { current, maximum });
+/// How many descriptors may be open.
+pub fn descriptor_limit() -> usize {
+    let limit = rustix::process::getrlimit(Resource::Nofile).current;
+    limit.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX)
 }
 
 /// The mask of new files' modes, read without changing it under other threads.
@@ -107,11 +106,6 @@ pub fn umask() -> Option<u32> {
     let status = std::fs::read("/proc/self/status").ok()?;
     u32::from_str_radix(&super::procfs::parse::labelled_number(&status, "Umask:")?.to_string(), 8)
         .ok()
-}
-
-/// Sets that mask.
-pub fn set_umask(mask: u32) {
-    rustix::process::umask(rustix::fs::Mode::from_bits_truncate(mask));
 }
 
 /// Gives freed memory back to the system, and keeps threads from each hoarding their own.

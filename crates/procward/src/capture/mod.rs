@@ -1,18 +1,19 @@
 //! Running a command for its output: feeding its input, and keeping what it writes within bounds.
 
-mod feed;
+mod audience;
 mod kept;
 mod yielding;
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::OwnedFd;
+use std::time::Duration;
 
 use procward_core::Moment;
 use procward_core::process::{ProcessState, Signal};
 use procward_core::wire::{
-    Capture, CaptureOptions, EndedBy, Error, Millis, Notice, Order, Outcome, Output, Phase,
-    Process, Spec, Stream,
+    Capture, CaptureOptions, EndedBy, Error, Millis, Notice, Order, Outcome, Output, Process, Spec,
+    Stream,
 };
 use procward_sys::descriptors::set_nonblocking;
 use procward_sys::machine::now;
@@ -20,11 +21,12 @@ use procward_sys::poll::Poll;
 use procward_sys::spawn::Stdio;
 use procward_sys::terminal;
 
-use crate::channel::Channel;
+use crate::chore;
 use crate::error::{Context, Result};
-use crate::record::{Lock, Store};
+use crate::feed::{self, Feed, Source};
+use crate::record::{NameLock, Store};
 use crate::run::{Front, Manner, Setting};
-use feed::Feed;
+pub use audience::{Audience, Library, Printer};
 pub use kept::whole_characters;
 use kept::{Chunker, Kept};
 use yielding::Yielding;
@@ -33,19 +35,37 @@ pub use yielding::may_yield;
 const READ_BYTES: usize = 64 * 1024;
 /// Empties the largest pipe, and still ends when a spared process goes on writing.
 const FINAL_READS: usize = 512;
+/// How long a front that was told to end waits for an audience that takes nothing.
+const STALL_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A capture in progress.
 pub struct Capturer {
+    store: Store,
     front: Front,
     outlets: Vec<Outlet>,
     feed: Feed,
+    terminal: Option<Terminal>,
     idle_timeout: Option<Millis>,
     began: Moment,
     last_output: Moment,
     has_started: bool,
+    was_told_to_end: bool,
     error: Option<Error>,
     buffer: Vec<u8>,
     yielding: Option<Yielding>,
+}
+
+struct Terminal {
+    master: File,
+    /// Held open, so that the terminal lasts while its programs have it closed.
+    _side: OwnedFd,
+}
+
+/// Our ends of the command's input and outputs.
+struct Ends {
+    input: File,
+    outputs: Vec<File>,
+    terminal: Option<Terminal>,
 }
 
 /// One of the command's outputs.
@@ -58,21 +78,27 @@ struct Outlet {
 }
 
 impl Capturer {
+    /// `reserve_name` comes after all else that can fail, since it may end another run.
     pub fn start(
         store: &Store,
         spec: &Spec,
-        options: &CaptureOptions,
-        name_lock: Option<Lock>,
+        mut options: CaptureOptions,
+        reserve_name: impl FnOnce() -> Result<Option<NameLock>>,
+        audience: &mut impl Audience,
     ) -> Result<Self> {
-        let mut source = feed::open_source(options)?;
-        let (stdio, input, outputs) =
-            connect(options, &mut source).context("connect the command")?;
-        let feed = Feed::new(input, source, options)?;
-        let setting = Setting::new(Manner::Server, stdio, name_lock);
+        let mut source = feed::open_source(&options)?;
+        let (stdio, Ends { input, outputs, terminal }) =
+            connect(&options, &mut source).context("connect the command")?;
+        let feed = Feed::new(input, source.map(|source| source.file), &mut options)?;
+        let (store, mut yielding) = Yielding::prepare(store, spec, &options, audience);
+        let setting = Setting::new(Manner::Server, stdio, reserve_name()?);
         let began = now();
-        let (front, (feed, outputs)) =
-            Front::start(store, &yielding::for_keeper(spec), setting, (feed, outputs))?;
-        let yielding = Yielding::new(store, &front.record.id, spec, options, began);
+        let (front, (mut feed, outputs, terminal)) =
+            Front::start(&store, &yielding::for_keeper(spec), setting, (feed, outputs, terminal))?;
+        feed.begin();
+        if let Some(yielding) = &mut yielding {
+            yielding.begin(&store, &front.record.id, began);
+        }
         let outlet = |(stream, source)| Outlet {
             stream,
             source: Some(source),
@@ -80,6 +106,7 @@ impl Capturer {
             chunker: options.stream.then(Chunker::default),
         };
         Ok(Self {
+            store,
             front,
             outlets: [Stream::Stdout, Stream::Stderr]
                 .into_iter()
@@ -87,113 +114,137 @@ impl Capturer {
                 .map(outlet)
                 .collect(),
             feed,
+            terminal,
             idle_timeout: options.idle_timeout,
             began,
             last_output: began,
             has_started: false,
+            was_told_to_end: false,
             error: None,
             buffer: vec![0; READ_BYTES],
             yielding,
         })
     }
 
-    /// Serves the command until its run is over, or `None` when it is to go on as a session. `tell`
-    /// gets the news meanwhile, and cancels the run by failing; `control` may bring orders.
-    pub fn finish(
-        &mut self,
-        control: &mut Option<Channel>,
-        tell: &mut impl FnMut(&mut Option<Channel>, Notice) -> Result<()>,
-    ) -> Result<Option<Capture>> {
+    /// Serves the command until its run is over, or `None` when it is to go on as a session.
+    pub fn finish(&mut self, audience: &mut impl Audience) -> Result<Option<Capture>> {
         loop {
-            self.relay_requests(control);
-            let mut is_heard = true;
-            let mut tell = |notice| is_heard &= tell(control, notice).is_ok();
-            self.read_outlets(&mut tell);
-            self.feed.advance(now().since(self.began), &mut self.front);
+            self.take_signals();
+            if audience.is_behind() {
+                // It is we who have kept the command silent.
+                self.last_output = now();
+            }
+            audience.flush();
+            if !audience.is_behind() {
+                self.read_outlets(audience);
+            }
+            self.feed.advance(&mut self.front);
             while let Some(notice) = self.front.next_notice() {
                 self.has_started |= matches!(notice, Notice::Started { .. });
                 match notice {
                     Notice::Finished(outcome) => {
-                        self.drain(&mut tell);
-                        self.yielding.take().into_iter().for_each(Yielding::discard);
-                        return Ok(Some(self.result(*outcome)));
+                        return Ok(Some(self.conclude(*outcome, audience)));
                     }
                     Notice::Lingering => self.yielding.iter_mut().for_each(Yielding::on_leftovers),
                     Notice::Promoted => {
-                        self.drain(&mut tell);
+                        self.drain(audience);
                         return Ok(None);
                     }
                     Notice::Failed(error) if self.front.is_over() => return Err(error),
+                    // After the start, only the promotion to a session can fail.
+                    Notice::Failed(error) if self.has_started => {
+                        self.end_unyielded(&error, audience)
+                    }
                     Notice::Failed(error) => self.error = Some(error),
                     Notice::Started { .. } | Notice::Warning(_) | Notice::RootExited(_) => {
-                        tell(notice)
+                        audience.tell(notice)
                     }
                     _ => {}
                 }
             }
-            if !is_heard {
-                self.front.order(Order::End(EndedBy::Stop));
+            while let Some(order) = audience.next_order() {
+                self.front.order(order);
             }
             if self.idle_deadline().is_some_and(|deadline| now() >= deadline) {
                 self.idle_timeout = None;
                 self.front.order(Order::End(EndedBy::IdleTimeout));
             }
-            if let Some(yielding) =
-                self.yield_deadline().filter(|due| now() >= *due).and(self.yielding.as_mut())
-            {
-                yielding.due_at = None;
-                self.front.order(Order::Promote);
-            }
-            self.wait(control.as_ref());
+            self.yield_if_due(audience);
+            self.wait(audience);
         }
     }
 
-    fn relay_requests(&mut self, control: &mut Option<Channel>) {
+    /// Waits until the audience has taken everything, or this process is told to end.
+    pub fn deliver(&mut self, audience: &mut impl Audience) {
+        let mut progressed = now();
+        while audience.backlog() > 0 {
+            self.take_signals();
+            let deadline = self.was_told_to_end.then(|| progressed + STALL_TIMEOUT);
+            if deadline.is_some_and(|deadline| now() >= deadline) {
+                return;
+            }
+            let mut poll = Poll::default();
+            self.front.watch_signals(&mut poll, ());
+            audience.watch(&mut poll);
+            poll.wait(deadline);
+            while audience.next_order().is_some() {}
+            let before = audience.backlog();
+            audience.flush();
+            if audience.backlog() < before {
+                progressed = now();
+            }
+        }
+    }
+
+    fn take_signals(&mut self) {
         while let Some(received) = self.front.next_signal() {
             match received.signal {
                 Signal::Int | Signal::Term | Signal::Hup | Signal::Quit => {
-                    self.front.order(Order::End(EndedBy::Stop))
+                    self.was_told_to_end = true;
+                    self.front.order(Order::End(EndedBy::Stop));
                 }
                 signal @ (Signal::Usr1 | Signal::Usr2) => self.front.order(Order::Signal(signal)),
                 _ => {}
             }
         }
-        while let Some(order) = control.as_mut().and_then(Channel::receive) {
-            self.front.order(order);
-        }
-        // Nobody would learn the session's id.
-        if self.yielding.is_some() && control.take_if(|control| control.is_closed()).is_some() {
-            self.front.order(Order::End(EndedBy::GuardLost));
-        }
-    }
-
-    /// The command may still fail to execute, and a host feeds no script, so both come first.
-    fn yield_deadline(&self) -> Option<Moment> {
-        let is_free = self.has_started
-            && self.feed.is_done()
-            && self.error.is_none()
-            && self.front.record.phase == Phase::Running;
-        self.yielding.as_ref().filter(|_| is_free)?.due_at
     }
 
     fn idle_deadline(&self) -> Option<Moment> {
         self.idle_timeout.map(|timeout| self.last_output + timeout.0)
     }
 
-    fn wait(&self, control: Option<&Channel>) {
+    fn wait(&self, audience: &impl Audience) {
         let mut poll = Poll::default();
         self.front.watch(&mut poll, ());
-        control.iter().for_each(|control| control.watch(&mut poll, ()));
-        self.outlets.iter().for_each(|outlet| poll.read((), outlet.source.as_ref()));
-        self.feed.watch(&mut poll);
-        let next_step = self.feed.next_step().map(|at| self.began + at);
-        poll.wait(
-            next_step.into_iter().chain(self.idle_deadline()).chain(self.yield_deadline()).min(),
-        );
+        audience.watch(&mut poll);
+        self.feed.watch(&mut poll, ());
+        poll.alarm((), self.yield_deadline());
+        if !audience.is_behind() {
+            self.outlets.iter().for_each(|outlet| poll.read((), outlet.source.as_ref()));
+            poll.alarm((), self.idle_deadline());
+        }
+        poll.wait(None);
+    }
+
+    fn conclude(&mut self, outcome: Outcome, audience: &mut impl Audience) -> Capture {
+        self.drain(audience);
+        self.terminal = None;
+        if let Some(yielding) = self.yielding.take() {
+            yielding.discard(&self.store, &self.front.record.id);
+        }
+        if !outcome.report.cleanup.spared.is_empty() {
+            let outputs = self.outlets.iter_mut().filter_map(|outlet| outlet.source.take());
+            if let Err(error) = chore::drain(&self.store, outputs.collect()) {
+                audience.tell(Notice::Warning(format!(
+                    "the spared programs lose their output: {error}"
+                )));
+            }
+        }
+        self.result(outcome)
     }
 
     /// Reads once from each output, and says whether there was anything.
-    fn read_outlets(&mut self, tell: &mut impl FnMut(Notice)) -> bool {
+    fn read_outlets(&mut self, audience: &mut impl Audience) -> bool {
         let mut has_read = false;
         for outlet in &mut self.outlets {
             match outlet.source.as_mut().map(|source| source.read(&mut self.buffer)) {
@@ -203,12 +254,14 @@ impl Capturer {
                 Some(Ok(count)) => {
                     let bytes = &self.buffer[..count];
                     outlet.kept.push(bytes);
-                    self.yielding.iter_mut().for_each(|yielding| yielding.log.append(bytes));
+                    self.yielding.iter_mut().for_each(|yielding| yielding.append(bytes));
                     let chunk = outlet
                         .chunker
                         .as_mut()
                         .and_then(|chunker| chunker.push(outlet.stream, bytes));
-                    chunk.map(Notice::Output).into_iter().for_each(&mut *tell);
+                    if let Some(chunk) = chunk {
+                        audience.tell(Notice::Output(chunk));
+                    }
                     (has_read, self.last_output) = (true, now());
                 }
             }
@@ -216,14 +269,16 @@ impl Capturer {
         has_read
     }
 
-    fn drain(&mut self, tell: &mut impl FnMut(Notice)) {
+    fn drain(&mut self, audience: &mut impl Audience) {
         for _ in 0..FINAL_READS {
-            if !self.read_outlets(tell) {
+            if !self.read_outlets(audience) {
                 break;
             }
         }
         let rest = |outlet: &mut Outlet| outlet.chunker.take()?.finish(outlet.stream);
-        self.outlets.iter_mut().filter_map(rest).map(Notice::Output).for_each(tell);
+        for chunk in self.outlets.iter_mut().filter_map(rest) {
+            audience.tell(Notice::Output(chunk));
+        }
     }
 
     fn output(&self, index: usize) -> Output {
@@ -231,7 +286,7 @@ impl Capturer {
     }
 
     fn result(&mut self, outcome: Outcome) -> Capture {
-        let Outcome { report, usage, mut lineage } = outcome;
+        let Outcome { report, usage, mut lineage, report_error } = outcome;
         let record = &self.front.record;
         if let Some(root) =
             record.root.filter(|root| lineage.iter().all(|seen| seen.pid != root.pid))
@@ -256,18 +311,18 @@ impl Capturer {
             usage,
             lineage,
             error: self.error.take(),
+            report_error,
         }
     }
 }
 
-/// The command's descriptors, our end of its input, and our ends of its outputs.
-fn connect(
-    options: &CaptureOptions,
-    source: &mut Option<File>,
-) -> io::Result<(Stdio, File, Vec<File>)> {
+/// The command's descriptors, and our ends of them.
+fn connect(options: &CaptureOptions, source: &mut Option<Source>) -> io::Result<(Stdio, Ends)> {
     if let Some(size) = options.pty {
         let (master, side) = terminal::open_pty(size.columns(), size.rows())?;
-        return Ok((Stdio::Terminal(side), master.try_clone()?, vec![master]));
+        let (input, outputs) = (master.try_clone()?, vec![master.try_clone()?]);
+        let terminal = Some(Terminal { master, _side: side.try_clone()? });
+        return Ok((Stdio::Terminal(side), Ends { input, outputs, terminal }));
     }
     let ours = |end: OwnedFd| set_nonblocking(&end).map(|()| File::from(end));
     let ((stdin, input), (output, stdout)) = (io::pipe()?, io::pipe()?);
@@ -280,6 +335,8 @@ fn connect(
         stderr
     };
     // A file that is all of the input needs nobody to pass it on.
-    let stdin = source.take_if(|_| options.script.is_empty()).map_or(stdin.into(), OwnedFd::from);
-    Ok((Stdio::Detached([stdin, stdout.into(), stderr.into()]), ours(input.into())?, outputs))
+    let direct = source.take_if(|source| options.script.is_empty() && !source.needs_relay);
+    let stdin = direct.map_or(stdin.into(), |source| source.file.into());
+    let ends = Ends { input: ours(input.into())?, outputs, terminal: None };
+    Ok((Stdio::Detached([stdin, stdout.into(), stderr.into()]), ends))
 }

@@ -2,13 +2,19 @@
 
 use std::borrow::Cow;
 
+use std::time::Duration;
+
 use procward_core::Moment;
-use procward_core::wire::{CaptureOptions, Leftovers, Millis, RunId, SCHEMA, Size, Spec, Yielded};
+use procward_core::wire::{
+    CaptureOptions, EndedBy, Error, Leftovers, Millis, Notice, Order, Owner, Phase, RunId, SCHEMA,
+    Size, Spec, Yielded,
+};
 use procward_sys::machine::now;
 use procward_sys::{cgroup, terminal, this_process};
 
-use super::Capturer;
-use crate::error::Result;
+use super::{Audience, Capturer};
+use crate::error::{Context, Result};
+use crate::placement::{Placement, Purpose};
 use crate::record::Store;
 use crate::session::{Archive, Console, Host, Log, Outpost};
 
@@ -26,54 +32,115 @@ pub(super) fn for_keeper(spec: &Spec) -> Cow<'_, Spec> {
 }
 
 pub(super) struct Yielding {
-    store: Store,
-    id: RunId,
     /// Kept from the start, so that the session's offsets count all of the output.
-    pub log: Log,
-    pub due_at: Option<Moment>,
+    log: Option<Log>,
+    after: Option<Duration>,
+    due_at: Option<Moment>,
     keeps_leftovers: bool,
+    placement: Placement,
+    /// From when the promotion is asked for.
+    outpost: Option<Outpost>,
 }
 
 impl Yielding {
-    pub fn new(
+    /// Does what cannot be done once the command runs, and gives the store that the run is to use.
+    pub fn prepare(
         store: &Store,
-        id: &RunId,
         spec: &Spec,
         options: &CaptureOptions,
-        began: Moment,
-    ) -> Option<Self> {
-        may_yield(spec, options).then(|| Self {
-            store: store.clone(),
-            id: id.clone(),
-            log: Archive::create_log(store, id, None),
-            due_at: options.yield_after.map(|delay| began + delay.0),
+        audience: &mut impl Audience,
+    ) -> (Store, Option<Self>) {
+        if !may_yield(spec, options) {
+            return (store.clone(), None);
+        }
+        let mut yielding = Self {
+            log: None,
+            after: options.yield_after.map(|delay| delay.0),
+            due_at: None,
             keeps_leftovers: spec.policy.leftovers == Leftovers::Keep,
-        })
+            placement: Placement::default(),
+            outpost: None,
+        };
+        if let Err(error) = Outpost::try_out(store) {
+            audience
+                .tell(Notice::Warning(format!("the command cannot go on as a session: {error}")));
+            return (store.clone(), Some(yielding));
+        }
+        let (store, warning) = store.with_writable_state();
+        yielding.placement = Placement::find(&store, this_process::pid(), Purpose::Session);
+        let is_meant_to_last = spec.policy.owner == Owner::None;
+        for warning in yielding.placement.warnings().filter(|_| is_meant_to_last).chain(warning) {
+            audience.tell(Notice::Warning(warning));
+        }
+        (store, Some(yielding))
+    }
+
+    pub fn begin(&mut self, store: &Store, id: &RunId, began: Moment) {
+        self.log = Some(Archive::create_log(store, id, None));
+        self.due_at = self.after.map(|delay| began + delay);
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) {
+        if let Some(log) = &mut self.log {
+            log.append(bytes);
+        }
     }
 
     pub fn on_leftovers(&mut self) {
-        if self.keeps_leftovers {
+        if self.keeps_leftovers && self.outpost.is_none() {
             self.due_at = Some(now());
         }
     }
 
     /// The run has ended as a plain capture.
-    pub fn discard(self) {
-        let _ = std::fs::remove_dir_all(self.store.log_folder(&self.id));
+    pub fn discard(self, store: &Store, id: &RunId) {
+        if let Some(mut outpost) = self.outpost {
+            outpost.close();
+        }
+        let _ = std::fs::remove_dir_all(store.log_folder(id));
     }
 }
 
 impl Capturer {
+    /// The command may still fail to execute, so that comes first.
+    pub(super) fn yield_deadline(&self) -> Option<Moment> {
+        let is_running = self.has_started && self.front.record.phase == Phase::Running;
+        self.yielding.as_ref().filter(|_| is_running)?.due_at
+    }
+
+    pub(super) fn yield_if_due(&mut self, audience: &mut impl Audience) {
+        if self.yield_deadline().is_none_or(|due| now() < due) {
+            return;
+        }
+        let Some(yielding) = &mut self.yielding else { return };
+        yielding.due_at = None;
+        match Outpost::listen(&self.store, &self.front.record.id, None) {
+            Ok(outpost) => {
+                yielding.outpost = Some(outpost);
+                self.front.order(Order::Promote);
+            }
+            Err(error) => self.end_unyielded(&error, audience),
+        }
+    }
+
+    /// The caller was promised a result by now, and nobody could find what was left running.
+    pub(super) fn end_unyielded(&mut self, cause: &Error, audience: &mut impl Audience) {
+        audience.tell(Notice::Warning(format!(
+            "the run is ended, as it cannot become a session: {cause}"
+        )));
+        let has_exited = self.front.record.exit.is_some();
+        self.front.order(Order::End(if has_exited { EndedBy::Exit } else { EndedBy::Timeout }));
+    }
+
     /// The result so far, and the host that this process goes on as.
-    pub fn into_host(mut self, store: &Store) -> Result<(Yielded, Host)> {
+    pub fn into_host(mut self) -> Result<(Yielded, Host)> {
+        let parts = self.yielding.take().and_then(|it| Some((it.log?, it.outpost?, it.placement)));
+        let (log, mut outpost, placement) =
+            parts.ok_or("it was not prepared").context("go on as a session")?;
         let record = &self.front.record;
-        let outpost = Outpost::open(store, record, None)?;
+        outpost.register(record).inspect_err(|_| outpost.close())?;
         // A front that leads its process group was started that way, apart from its caller.
         let _ = (this_process::leave_session(), cgroup::leave_leases());
-        let log = self
-            .yielding
-            .take()
-            .map_or_else(|| Archive::create_log(store, &record.id, None), |it| it.log);
         let yielded = Yielded {
             schema: SCHEMA,
             id: record.id.clone(),
@@ -85,15 +152,13 @@ impl Capturer {
             duration: Millis(now().since(self.began)),
             offset: log.end(),
         };
-        let input = self.feed.into_sink();
-        let size = input
-            .as_ref()
-            .and_then(terminal::size)
-            .and_then(|(columns, rows)| Size::new(columns, rows));
+        let size = self.terminal.as_ref().and_then(|it| terminal::size(&it.master));
+        let size = size.and_then(|(columns, rows)| Size::new(columns, rows));
         let outputs = self.outlets.into_iter().filter_map(|outlet| outlet.source).collect();
+        let console = Console::new(outputs, self.terminal.map(|it| it.master), size, None, log);
         Ok((
             yielded,
-            Host::new(store, self.front, Console::new(outputs, input, size, None, log), outpost),
+            Host::new(&self.store, self.front, console, outpost, placement).with_feed(self.feed),
         ))
     }
 }

@@ -1,119 +1,193 @@
 //! Finding the daemon, or launching it.
 
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use procward_core::Moment;
-use procward_core::wire::{Error, ErrorKind, Machine, RUN_ID_VARIABLE, TOKEN_VARIABLE};
-use procward_sys::descriptors;
+use procward_core::wire::{ErrorKind, Machine, RUN_ID_VARIABLE, TOKEN_VARIABLE};
 use procward_sys::machine::now;
+use procward_sys::{descriptors, files, procfs, this_process};
 
 use super::line::Line;
+use crate::binary::{self, Reaped, cannot_spawn};
 use crate::channel::Channel;
-use crate::command::{Reaped, cannot_spawn};
 use crate::error::{Context, Result};
 use crate::protocol::endpoint::{Endpoint, Incumbent};
-use crate::protocol::{Build, DaemonIdentity, HandOver};
-use crate::record::Lock;
-use crate::run;
+use crate::protocol::{self, Build, DaemonIdentity, HandOver, Welcome};
+use crate::record::{Lock, Store, identify};
 
 /// For all of it together: launching, connecting and the handshake.
 pub const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+/// The same for a caller that can do without the daemon, and finds one there.
+const GREETING_LIMIT: Duration = Duration::from_millis(500);
 const PAUSES: (Duration, Duration) = (Duration::from_micros(250), Duration::from_millis(50));
+/// The first release whose hosts can be started by anything but a daemon.
+const FIRST_WITH_OWN_HOSTS: [u32; 3] = [0, 1, 1];
 
 pub struct Dialer {
-    pub endpoint: Endpoint,
+    store: Store,
     binary: PathBuf,
     machine: Machine,
+    /// What the binary says of itself, once it has been asked.
+    version: OnceLock<Option<[u32; 3]>>,
+}
+
+/// How far one connection has come.
+struct Attempt {
+    deadline: Moment,
+    /// Of fifty clients that find no daemon, one launches it. The lock also keeps an old daemon's
+    /// clients from launching their build again while it hands over.
+    launch_lock: Option<Lock>,
+    may_upgrade: bool,
+}
+
+enum Step {
+    Connected(Box<Line>),
+    /// Something has changed, so look again at once.
+    Again,
+    /// Why there is no connection yet.
+    Pause(String),
+}
+
+/// Has a daemon take up a session that was just started. A handshake is the only proof that it is
+/// not about to retire. Sessions work without one, so a failure is left to the next command.
+pub fn summon_daemon(store: &Store, binary: &Path) {
+    let Ok(dialer) = Dialer::new(store, binary) else { return };
+    let limit = if dialer.is_due_for_launch() { CONNECT_LIMIT } else { GREETING_LIMIT };
+    let _ = dialer.dial_until(now() + limit);
+}
+
+/// The same where there is no daemon or an older one, without a word to one that is up to date.
+pub fn replace_missing_or_older(store: &Store, binary: &Path) {
+    if let Ok(dialer) = Dialer::new(store, binary)
+        && dialer.is_due_for_launch()
+    {
+        let _ = dialer.dial_until(now() + CONNECT_LIMIT / 5);
+    }
 }
 
 impl Dialer {
-    pub fn new(endpoint: Endpoint, binary: PathBuf) -> Result<Self> {
-        // A folder that cannot be used would otherwise look like a daemon that does not answer.
-        endpoint.ensure_folder()?;
-        Ok(Self { endpoint, binary, machine: run::identify()? })
+    pub fn new(store: &Store, binary: &Path) -> Result<Self> {
+        let (machine, binary) = (identify()?, binary::locate(binary));
+        Ok(Self { store: store.clone(), binary, machine, version: OnceLock::new() })
     }
 
     /// An incumbent that does not answer is waited for, never replaced.
     pub fn dial(&self) -> Result<Line> {
-        let deadline = now() + CONNECT_LIMIT;
-        let (mut pause, mut launch_lock, mut may_upgrade) = (PAUSES.0, None, true);
-        loop {
-            let cause = match self.endpoint.incumbent(&self.machine) {
-                Incumbent::Alive(incumbent) => {
-                    let newer =
-                        self.build_newer_than(incumbent.identity.build).filter(|_| may_upgrade);
-                    match (Line::open(&self.endpoint, &incumbent, false, deadline)?, newer) {
-                        (Ok(line), None) => return Ok(line),
-                        // The lock keeps the old daemon's clients from launching their build again.
-                        (Ok(mut line), Some(build)) => {
-                            may_upgrade = false;
-                            self.hold(&mut launch_lock, deadline)?;
-                            let _ = line.call(&HandOver { build }, Some(deadline));
-                            continue;
-                        }
-                        (Err(cause), _) => cause,
-                    }
-                }
-                Incumbent::None if launch_lock.is_none() => {
-                    self.hold(&mut launch_lock, deadline)?;
-                    continue;
-                }
-                Incumbent::None if now() < deadline => match self.launch(deadline) {
-                    Err(error) if error.kind != ErrorKind::NameTaken => return Err(error),
-                    _ => {
-                        may_upgrade = false;
-                        continue;
-                    }
-                },
-                Incumbent::None => "each one that was launched went away".into(),
-                Incumbent::Unknown(cause) => cause,
-            };
-            if now() >= deadline {
-                return Err(self.timed_out(&cause));
-            }
-            std::thread::sleep(pause);
-            pause = (pause * 2).min(PAUSES.1);
+        self.dial_until(now() + CONNECT_LIMIT)
+    }
+
+    /// Whether our binary can be a host that we start.
+    pub fn can_host(&self, daemon: &Welcome) -> bool {
+        self.build(&daemon.identity).is_some_and(|build| build.version >= FIRST_WITH_OWN_HOSTS)
+    }
+
+    fn endpoint(&self) -> Endpoint {
+        Endpoint::for_us(&self.store, protocol::VERSION, &self.machine)
+    }
+
+    fn is_due_for_launch(&self) -> bool {
+        match self.endpoint().incumbent(&self.machine) {
+            Incumbent::None => true,
+            Incumbent::Alive(incumbent) => self.build_newer_than(&incumbent.identity).is_some(),
+            Incumbent::Unknown(_) => false,
         }
     }
 
-    fn timed_out(&self, cause: &str) -> Error {
-        ErrorKind::TimedOut.because(self.endpoint.advice(cause))
+    fn dial_until(&self, deadline: Moment) -> Result<Line> {
+        // A folder that cannot be used would otherwise look like a daemon that does not answer.
+        self.store.runtime_folder("locks")?;
+        let mut attempt = Attempt { deadline, launch_lock: None, may_upgrade: true };
+        let mut pause = PAUSES.0;
+        loop {
+            let endpoint = self.endpoint();
+            match self.step(&endpoint, &mut attempt)? {
+                Step::Connected(line) => return Ok(*line),
+                Step::Again => {}
+                Step::Pause(cause) if now() >= deadline => {
+                    return Err(ErrorKind::TimedOut.because(endpoint.advice(&cause)));
+                }
+                Step::Pause(_) => {
+                    std::thread::sleep(pause);
+                    pause = (pause * 2).min(PAUSES.1);
+                }
+            }
+        }
     }
 
-    /// Of fifty clients that find no daemon, one launches it.
-    fn hold(&self, lock: &mut Option<Lock>, deadline: Moment) -> Result<()> {
-        if lock.is_none() {
-            *lock = Some(
-                self.endpoint
-                    .store
-                    .lock(&format!("launch-v{}", self.endpoint.protocol), deadline.since(now()))?,
-            );
+    fn step(&self, endpoint: &Endpoint, attempt: &mut Attempt) -> Result<Step> {
+        let incumbent = match endpoint.incumbent(&self.machine) {
+            Incumbent::Alive(incumbent) => incumbent,
+            Incumbent::Unknown(cause) => return Ok(Step::Pause(cause)),
+            Incumbent::None => return self.launch_if_our_turn(attempt),
+        };
+        let mut line = match Line::open(endpoint, &incumbent, false, attempt.deadline)? {
+            Ok(line) => line,
+            Err(cause) => return Ok(Step::Pause(cause)),
+        };
+        if attempt.may_upgrade
+            && let Some(build) = self.build_newer_than(&incumbent.identity)
+        {
+            attempt.may_upgrade = false;
+            self.take_launch_lock(attempt)?;
+            let _ = line.call(&HandOver { build }, Some(attempt.deadline));
+            return Ok(Step::Again);
+        }
+        Ok(Step::Connected(Box::new(line)))
+    }
+
+    fn launch_if_our_turn(&self, attempt: &mut Attempt) -> Result<Step> {
+        if attempt.launch_lock.is_none() {
+            // Its last holder may have launched one.
+            self.take_launch_lock(attempt)?;
+            return Ok(Step::Again);
+        }
+        if now() >= attempt.deadline {
+            return Ok(Step::Pause("each one that was launched went away".into()));
+        }
+        attempt.may_upgrade = false;
+        match self.launch(attempt.deadline) {
+            Err(error) if error.kind != ErrorKind::NameTaken => Err(error),
+            _ => Ok(Step::Again),
+        }
+    }
+
+    fn take_launch_lock(&self, attempt: &mut Attempt) -> Result<()> {
+        if attempt.launch_lock.is_none() {
+            let name = format!("launch-v{}", protocol::VERSION);
+            attempt.launch_lock = Some(self.store.lock(&name, attempt.deadline.since(now()))?);
         }
         Ok(())
     }
 
-    /// The build that we would launch, if it is another and newer file than the daemon's.
-    fn build_newer_than(&self, running: Build) -> Option<Build> {
-        let in_path = || {
-            std::env::split_paths(&std::env::var_os("PATH")?)
-                .find_map(|folder| Build::of(&folder.join(&self.binary)))
-        };
-        let ours =
-            if self.binary.components().count() > 1 { Build::of(&self.binary) } else { in_path() };
-        ours.filter(|ours| *ours > running && ours.written_at_ms != running.written_at_ms)
+    fn build_newer_than(&self, daemon: &DaemonIdentity) -> Option<Build> {
+        self.build(daemon).filter(|ours| *ours > daemon.build)
+    }
+
+    /// The build that we would launch. Its release need not be this library's.
+    fn build(&self, daemon: &DaemonIdentity) -> Option<Build> {
+        let mut build = Build::of(&self.binary)?;
+        if procfs::executes(daemon.process.pid, &self.binary) {
+            build.version = daemon.build.version;
+        } else if !files::are_same(&self.binary, this_process::own_executable()) {
+            build.version = (*self
+                .version
+                .get_or_init(|| binary::version(&self.binary, now() + CONNECT_LIMIT)))?;
+        }
+        Some(build)
     }
 
     /// Returns once the daemon has published itself. One that does not is ended.
     fn launch(&self, deadline: Moment) -> Result<()> {
-        let mut command = crate::command::procward(&self.binary);
+        let mut command = binary::command(&self.binary);
         let (ours, theirs) = UnixStream::pair().context("make a socket")?;
         let fd = descriptors::pass(&mut command, theirs.into()).context("pass a socket")?;
         command.args(["daemon", "serve", "--ready-fd", &fd.to_string()]);
         command
-            .env("PROCWARD_DIR", self.endpoint.store.runtime())
+            .env("PROCWARD_DIR", self.store.runtime())
             .env_remove(TOKEN_VARIABLE)
             .env_remove(RUN_ID_VARIABLE);
         let spawned =
@@ -125,12 +199,12 @@ impl Dialer {
         let ready = match message
             .and_then(|line| serde_json::from_slice::<Result<DaemonIdentity>>(&line).ok())
         {
-            Some(Ok(identity)) if identity.protocol == self.endpoint.protocol => Ok(()),
+            Some(Ok(identity)) if identity.protocol == protocol::VERSION => Ok(()),
             Some(Err(error)) => Err(error),
             _ => Err(ErrorKind::Failed.because(format!(
                 "{} did not become a daemon of protocol {}",
                 self.binary.display(),
-                self.endpoint.protocol
+                protocol::VERSION
             ))),
         };
         if ready.is_err() {

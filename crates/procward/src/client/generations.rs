@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use procward_core::process::{Member, Miss, Pinned, Signal};
+use procward_core::process::{Member, Miss, Signal};
 use procward_core::wire::{ErrorKind, Machine, State};
 use procward_sys::machine::now;
-use procward_sys::table::System;
 
 use super::Client;
 use super::connect::CONNECT_LIMIT;
@@ -14,8 +13,7 @@ use super::line::{Answer, Line};
 use crate::error::Result;
 use crate::protocol::endpoint::{Endpoint, Incumbent, Registration};
 use crate::protocol::{self, Generation, Retired, ShutdownIfIdle, Welcome};
-use crate::record::Store;
-use crate::run;
+use crate::record::{Store, identify};
 use crate::session::Patience;
 
 const STATUS_LIMIT: Duration = Duration::from_secs(2);
@@ -24,7 +22,7 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Every daemon that is not proved dead.
 pub fn generations(store: &Store) -> Result<Vec<Generation>> {
-    let machine = run::identify()?;
+    let machine = identify()?;
     let describe = |endpoint: Endpoint| {
         let line = reach(&endpoint, &machine, true, STATUS_LIMIT).transpose()?;
         let identity = match (&line, endpoint.incumbent(&machine)) {
@@ -75,8 +73,8 @@ fn reach(
 
 /// Asks the daemon to exit if it is idle, and waits for that. `None` means that there is none.
 pub fn retire(store: &Store) -> Result<Option<Retired>> {
-    let (endpoint, machine) =
-        (Endpoint { store: store.clone(), protocol: protocol::VERSION }, run::identify()?);
+    let machine = identify()?;
+    let endpoint = Endpoint::for_us(store, protocol::VERSION, &machine);
     let deadline = now() + CONNECT_LIMIT;
     while let Some(mut line) = reach(&endpoint, &machine, false, deadline.since(now()))? {
         if let Answer::Served(retired) = line.call(&ShutdownIfIdle {}, Some(deadline))? {
@@ -94,9 +92,10 @@ pub fn retire(store: &Store) -> Result<Option<Retired>> {
 
 /// Ends the daemon on the user's word, whether or not it answers, and launches another.
 pub fn restart(store: &Store, binary: impl Into<PathBuf>) -> Result<Welcome> {
-    let endpoint = Endpoint { store: store.clone(), protocol: protocol::VERSION };
-    match endpoint.incumbent(&run::identify()?) {
-        Incumbent::Alive(incumbent) => end(&incumbent)?,
+    let machine = identify()?;
+    let endpoint = Endpoint::for_us(store, protocol::VERSION, &machine);
+    match endpoint.incumbent(&machine) {
+        Incumbent::Alive(incumbent) => end(store, &incumbent)?,
         // Its process cannot be named, so only its endpoint is taken from it.
         Incumbent::Unknown(_) => endpoint.clear(),
         Incumbent::None => {}
@@ -104,9 +103,9 @@ pub fn restart(store: &Store, binary: impl Into<PathBuf>) -> Result<Welcome> {
     Ok(Client::connect_with(store, binary)?.welcome().clone())
 }
 
-fn end(Registration { identity, .. }: &Registration) -> Result<()> {
-    let (table, process) = (System::default(), &identity.process);
-    let daemon = Pinned::find(&table, process).and_then(|pinned| Member::daemon(&pinned));
+fn end(store: &Store, Registration { identity, .. }: &Registration) -> Result<()> {
+    let (table, process) = (store.table(), &identity.process);
+    let daemon = Member::daemon(&table, process);
     for signals in [&[Signal::Term, Signal::Cont][..], &[Signal::Kill]] {
         if daemon.as_ref().map_err(|miss| *miss).and_then(|daemon| daemon.signal(&table, signals))
             == Err(Miss::Unavailable)

@@ -11,7 +11,7 @@ use procward_sys::socket::{self, Peer};
 use serde::Deserialize;
 
 use crate::channel::Channel;
-use crate::error::Result;
+use crate::error::{Result, socket_refused};
 use crate::protocol::endpoint::{Endpoint, Registration};
 use crate::protocol::rpc::{self, Incoming};
 use crate::protocol::{Cancel, Event, Hello, LONGEST_LINE, Method, Reconnect, Welcome};
@@ -26,19 +26,10 @@ pub enum Answer<R> {
     Lost,
 }
 
-impl<R> Answer<R> {
-    pub fn map<S>(self, change: impl FnOnce(R) -> S) -> Answer<S> {
-        match self {
-            Self::Served(reply) => Answer::Served(change(reply)),
-            Self::NotServed => Answer::NotServed,
-            Self::Lost => Answer::Lost,
-        }
-    }
-}
-
 pub struct Line {
     wire: Wire,
     pub welcome: Welcome,
+    pub endpoint: Endpoint,
 }
 
 struct Wire {
@@ -59,8 +50,12 @@ impl Line {
     ) -> Result<Result<Self, String>> {
         let missed = |how: &str| Ok(Err(format!("PID {} {how}", expected.identity.process.pid)));
         let Ok(token) = endpoint.token() else { return missed("has no readable token file") };
-        let Ok(socket) = socket::connect(&endpoint.socket()) else {
-            return missed("takes no connection");
+        let socket = match socket::connect(&endpoint.socket()) {
+            Ok(socket) => socket,
+            Err(cause) if cause.kind() == std::io::ErrorKind::PermissionDenied => {
+                return Err(socket_refused("reach the daemon", &cause));
+            }
+            Err(_) => return missed("takes no connection"),
         };
         // The token goes to nobody but the process that the identity names.
         if !Peer::of(&socket).is_ok_and(|peer| {
@@ -76,7 +71,7 @@ impl Line {
         };
         match wire.call(&Hello { token, observe }, Some(deadline)) {
             Ok(Answer::Served(welcome)) if welcome.identity == expected.identity => {
-                Ok(Ok(Self { wire, welcome }))
+                Ok(Ok(Self { wire, welcome, endpoint: endpoint.clone() }))
             }
             Ok(Answer::Served(_)) => {
                 Err(endpoint.unknown("its answer and its identity file disagree"))
@@ -126,6 +121,19 @@ impl Line {
         } else {
             Answer::Served(wire.events.pop_front())
         }
+    }
+
+    /// Whether the daemon has gone, or said that it is going.
+    pub fn is_lost(&mut self) -> bool {
+        while let Some(incoming) = self.wire.channel.receive() {
+            self.wire.note(incoming);
+        }
+        self.wire.is_over()
+    }
+
+    /// Takes over the events that were received on an earlier connection and not read.
+    pub fn inherit_events(&mut self, former: Self) {
+        self.wire.events = former.wire.events;
     }
 
     pub fn into_parts(self) -> (UnixStream, Vec<u8>) {

@@ -1,4 +1,4 @@
-//! Sessions, through the daemon.
+//! Sessions. The calling process starts them and talks to their hosts; the daemon sends events.
 //!
 //! ```no_run
 //! use procward::client::Client;
@@ -12,6 +12,7 @@
 //! ```
 
 mod connect;
+mod direct;
 mod generations;
 mod line;
 mod stream;
@@ -26,10 +27,13 @@ use procward_sys::machine::now;
 use procward_sys::this_process;
 
 use crate::error::Result;
-use crate::protocol::endpoint::Endpoint;
-use crate::protocol::{self, Attach, Event, Method, Subscribe, Welcome};
+
+use crate::protocol::{Attach, Event, Method, Subscribe, Welcome};
 use crate::record::Store;
 use connect::Dialer;
+pub(crate) use connect::summon_daemon;
+#[doc(hidden)]
+pub use direct::Direct;
 pub use generations::{generations, restart, retire};
 use line::{Answer, Line};
 pub use stream::Stream;
@@ -39,6 +43,7 @@ const MOST_ATTEMPTS: usize = 20;
 
 /// A connection to the daemon, which is launched if need be and replaced if it goes.
 pub struct Client {
+    direct: Direct,
     dialer: Dialer,
     line: Line,
     is_subscribed: bool,
@@ -47,16 +52,19 @@ pub struct Client {
 impl Client {
     /// Connects, launching the binary that `PROCWARD_BIN` or `PATH` names if need be.
     pub fn connect(store: &Store) -> Result<Self> {
-        Self::connect_with(store, crate::command::default_binary())
+        Self::connect_with(store, crate::binary::from_env())
     }
 
     /// The same with this binary. A daemon of an older build hands its endpoint over.
     pub fn connect_with(store: &Store, binary: impl Into<PathBuf>) -> Result<Self> {
-        let dialer = Dialer::new(
-            Endpoint { store: store.clone(), protocol: protocol::VERSION },
-            binary.into(),
-        )?;
-        Ok(Self { line: dialer.dial()?, dialer, is_subscribed: false })
+        let binary = binary.into();
+        let dialer = Dialer::new(store, &binary)?;
+        Ok(Self {
+            direct: Direct::new(store, &binary),
+            line: dialer.dial()?,
+            dialer,
+            is_subscribed: false,
+        })
     }
 
     /// What the daemon said of itself.
@@ -64,10 +72,13 @@ impl Client {
         &self.line.welcome
     }
 
-    /// Calls a method. A request that a leaving daemon refused goes to the next one; so does one
-    /// whose answer was lost, if it is safe to repeat.
+    /// Calls a method. Operations are served by this process, whatever happens to the daemon. A
+    /// request about the daemon itself goes to the next one if this one is leaving.
     pub fn call<M: Method>(&mut self, params: &M) -> Result<M::Reply> {
-        self.insist(M::IS_REPEATABLE, |client| client.line.call(params, None))
+        match self.perform(params, None) {
+            Some(result) => result,
+            None => self.retry(M::IS_REPEATABLE, |client| client.line.call(params, None)),
+        }
     }
 
     /// The same, but gives up when `cancel` becomes readable.
@@ -76,42 +87,61 @@ impl Client {
         params: &M,
         cancel: BorrowedFd<'_>,
     ) -> Result<M::Reply> {
-        self.insist(M::IS_REPEATABLE, |client| client.line.call_until(params, cancel))
+        match self.perform(params, Some(cancel)) {
+            Some(result) => result,
+            None => self.retry(M::IS_REPEATABLE, |client| client.line.call_until(params, cancel)),
+        }
     }
 
-    /// Starts a session exactly once, whatever happens to the daemon. What `start.caller` leaves
-    /// out is taken from this process.
-    pub fn start(&mut self, mut start: Start) -> Result<Started> {
+    /// Starts a session exactly once, whatever happens to the daemon. It has this process's limits,
+    /// groups, mounts and sandbox, and what `start.caller` leaves out is taken from this process.
+    pub fn start(&mut self, start: Start) -> Result<Started> {
+        let mut start = direct::in_own_folder(start)?;
+        if self.dialer.can_host(self.welcome()) {
+            return self.call(&start);
+        }
         start.key = Some(start.key.map_or_else(crate::random_secret, Ok)?);
-        let Caller { environment, folder, umask } = &mut start.caller;
+        let Caller { environment, umask, .. } = &mut start.caller;
         environment.get_or_insert_with(|| {
             std::env::vars_os().map(|(name, value)| (name.into(), value.into())).collect()
         });
-        if folder.is_none() {
-            // Without a folder the command would run in the user's home.
-            let is_needless =
-                start.spec.program.cwd.as_ref().is_some_and(|it| it.as_path().is_absolute());
-            *folder = match std::env::current_dir() {
-                Err(_) if is_needless => None,
-                found => {
-                    Some(crate::error::Context::context(found, "use the working folder")?.into())
-                }
-            };
-        }
         *umask = umask.or_else(this_process::umask);
-        self.insist(true, |client| client.line.call(&start, None))
+        self.retry(true, |client| client.line.call(&start, None))
     }
 
-    /// Opens a stream connection to a session. It does not depend on the daemon afterwards.
+    /// Opens a stream connection to a session. It does not depend on the daemon.
     pub fn attach(&mut self, params: &Attach) -> Result<Stream> {
-        self.insist(true, |client| {
-            let mut line = client.dialer.dial()?;
-            // Two connections that reached different daemons must not be used as a pair.
-            if line.welcome.identity != client.line.welcome.identity {
-                return Ok(Answer::NotServed);
-            }
-            Ok(line.call(params, None)?.map(|attached| Stream::new(attached.id, line.into_parts())))
-        })
+        self.replace_lost_daemon();
+        self.direct.attach(params)
+    }
+
+    /// `None` where the daemon has to serve the request.
+    fn perform<M: Method>(
+        &mut self,
+        params: &M,
+        cancel: Option<BorrowedFd<'_>>,
+    ) -> Option<Result<M::Reply>> {
+        self.replace_lost_daemon();
+        if M::NAME == Start::NAME && !self.dialer.can_host(self.welcome()) {
+            return None;
+        }
+        self.direct.perform(params, cancel)
+    }
+
+    /// Operations need no daemon, but events and the sweep after a crash do.
+    fn replace_lost_daemon(&mut self) {
+        if self.line.is_lost() {
+            let _ = self.reconnect();
+        }
+    }
+
+    fn reconnect(&mut self) -> Result<()> {
+        let former = std::mem::replace(&mut self.line, self.dialer.dial()?);
+        self.line.inherit_events(former);
+        if self.is_subscribed {
+            self.line.call(&Subscribe {}, None)?;
+        }
+        Ok(())
     }
 
     /// Asks for events, from this daemon and its successors. Those between two daemons are lost.
@@ -123,12 +153,12 @@ impl Client {
     /// The next event, or `None` after `timeout`.
     pub fn next_event(&mut self, timeout: Option<Duration>) -> Result<Option<Event>> {
         let deadline = timeout.map(|timeout| now() + timeout);
-        self.insist(true, |client| Ok(client.line.next_event(deadline)))
+        self.retry(true, |client| Ok(client.line.next_event(deadline)))
     }
 
     /// The daemon's socket and token file.
     pub fn paths(&self) -> (PathBuf, PathBuf) {
-        (self.dialer.endpoint.socket(), self.dialer.endpoint.token_file())
+        (self.line.endpoint.socket(), self.line.endpoint.token_file())
     }
 
     /// The authenticated socket, for a program that speaks the protocol by itself.
@@ -136,7 +166,7 @@ impl Client {
         self.line.into_parts().0
     }
 
-    fn insist<R>(
+    fn retry<R>(
         &mut self,
         is_repeatable: bool,
         mut attempt: impl FnMut(&mut Self) -> Result<Answer<R>>,
@@ -149,10 +179,7 @@ impl Client {
                         "the daemon went away, and may or may not have served the request",
                     ));
                 }
-                Answer::Lost | Answer::NotServed => self.line = self.dialer.dial()?,
-            }
-            if self.is_subscribed {
-                self.line.call(&Subscribe {}, None)?;
+                Answer::Lost | Answer::NotServed => self.reconnect()?,
             }
         }
         Err(ErrorKind::Failed.because("one daemon after another went away"))

@@ -6,7 +6,8 @@ use tokio::io::Interest;
 use tokio::net::UnixStream;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
-use super::{Command, Link, Stopper, cannot_spawn};
+use super::{Command, Link, Stopper};
+use crate::binary::cannot_spawn;
 use crate::error::{Context, Result};
 
 /// A [`super::Child`] for tokio. Its waits can be cancelled without losing anything.

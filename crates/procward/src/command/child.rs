@@ -5,6 +5,7 @@ use procward_core::wire::{Capture, Captured, Exit, Notice, Pids, Report, RunId};
 use procward_sys::poll::Poll;
 
 use super::{Link, Stopper};
+use crate::binary::Reaped;
 use crate::error::Result;
 
 /// A run that this process started. Dropping it begins a graceful teardown and does not wait.
@@ -20,23 +21,6 @@ pub struct Child {
     pids: Pids,
     link: Link,
     front: Reaped,
-}
-
-/// A child that never stays a zombie.
-#[derive(Debug)]
-pub struct Reaped(pub Option<process::Child>);
-
-impl Drop for Reaped {
-    fn drop(&mut self) {
-        if let Some(mut front) = self.0.take()
-            && matches!(front.try_wait(), Ok(None))
-        {
-            // If no thread can be had, a zombie is the lesser harm than blocking.
-            let _ = std::thread::Builder::new()
-                .name("procward-reap".into())
-                .spawn(move || front.wait());
-        }
-    }
 }
 
 impl Child {
@@ -124,8 +108,7 @@ impl Child {
 
     fn conclude<T>(&mut self, fact: impl Fn(&Link) -> Option<T>) -> Result<T> {
         let result = wait_for(&mut self.link, fact);
-        // A host that reaps all its children itself may have been first.
-        let _ = self.front.0.take().map(|mut front| front.wait());
+        Reaped(self.front.0.take()).wait();
         result
     }
 }

@@ -45,6 +45,8 @@ pub struct Link {
     report: Option<Report>,
     capture: Option<Capture>,
     yielded: Option<Yielded>,
+    /// The warnings that came before the start, when nobody was listening yet.
+    early_warnings: Vec<Notice>,
 }
 
 impl Link {
@@ -61,6 +63,7 @@ impl Link {
             report: None,
             capture: None,
             yielded: None,
+            early_warnings: Vec::new(),
         })
     }
 
@@ -76,6 +79,9 @@ impl Link {
         mut tell: impl FnMut(Notice),
     ) -> Result<Option<T>> {
         self.channel.flush();
+        if self.started.is_some() {
+            self.early_warnings.drain(..).for_each(&mut tell);
+        }
         while let Some(notice) = self.channel.receive() {
             match notice {
                 Notice::Started { id, pids } => {
@@ -94,6 +100,9 @@ impl Link {
                     self.capture = Some(*capture);
                 }
                 Notice::Yielded(yielded) => self.yielded = Some(*yielded),
+                warning @ Notice::Warning(_) if self.started.is_none() => {
+                    self.early_warnings.push(warning)
+                }
                 news @ (Notice::Warning(_) | Notice::Output(_)) => tell(news),
                 _ => {}
             }

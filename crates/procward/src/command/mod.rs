@@ -19,12 +19,13 @@ use procward_core::wire::{
 };
 use procward_sys::{descriptors, this_process};
 
+use crate::binary::{self, cannot_spawn};
 use crate::error::{Context, Result};
 use crate::record::Store;
 #[cfg(feature = "tokio")]
 pub use async_child::AsyncChild;
 pub use child::Child;
-pub(crate) use child::Reaped;
+
 use link::Link;
 pub use link::Stopper;
 
@@ -244,7 +245,17 @@ impl Command {
     }
 
     pub(crate) fn start(&mut self, task: Task) -> Result<Child> {
+        self.start_with(task, |_| {})
+    }
+
+    /// The same, with `adjust` changing what the front inherits.
+    pub(crate) fn start_with(
+        &mut self,
+        task: Task,
+        adjust: impl FnOnce(&mut process::Command),
+    ) -> Result<Child> {
         let (mut front, link) = self.front(task)?;
+        adjust(&mut front);
         let process = front.spawn().map_err(|cause| cannot_spawn(&front, &cause))?;
         // It holds the other end of the link, which must close if the front dies.
         drop(front);
@@ -252,7 +263,7 @@ impl Command {
     }
 
     fn front(&mut self, task: Task) -> Result<(process::Command, Link)> {
-        let mut front = procward(&self.binary.clone().unwrap_or_else(default_binary));
+        let mut front = binary::command(&self.binary.clone().unwrap_or_else(binary::from_env));
         let (ours, theirs) = UnixStream::pair().context("make a socket")?;
         let fd = descriptors::pass(&mut front, theirs.into()).context("pass a socket")?;
         front
@@ -274,25 +285,4 @@ impl From<Spec> for Command {
     fn from(spec: Spec) -> Self {
         Self { spec, binary: None, runtime: None, stdio: Default::default() }
     }
-}
-
-/// A command that shows as `procward`, whatever the path of its binary.
-pub(crate) fn procward(binary: &Path) -> process::Command {
-    let mut command = process::Command::new(binary);
-    std::os::unix::process::CommandExt::arg0(&mut command, "procward");
-    command
-}
-
-/// `PROCWARD_BIN`, or else the name to look up in `PATH`.
-pub(crate) fn default_binary() -> PathBuf {
-    std::env::var_os("PROCWARD_BIN")
-        .filter(|path| !path.is_empty())
-        .unwrap_or("procward".into())
-        .into()
-}
-
-pub(crate) fn cannot_spawn(command: &process::Command, cause: &std::io::Error) -> crate::Error {
-    let binary = command.get_program().display();
-    crate::ErrorKind::Failed
-        .because(format!("cannot start {binary}: {cause}; install procward or set PROCWARD_BIN"))
 }

@@ -11,17 +11,16 @@ use procward_core::wire::{Error, ErrorKind};
 use procward_sys::machine::now;
 use procward_sys::poll::{Interest, Poll};
 use procward_sys::socket::Peer;
-use serde_json::Value;
 
+use super::queue::{MOST_WAITS, Queue, is_wait};
 use super::workers::Ticket;
 use crate::channel::Channel;
-use crate::protocol::{LONGEST_LINE, Operation, Pace, Reconnect, rpc};
+use crate::protocol::{Cancel, LONGEST_LINE, Method, Reconnect, rpc};
 
 const LONGEST_HELLO: usize = 4096;
 /// A client that never stops writing lets the others speak after this many lines.
 const LINES_PER_TURN: usize = 64;
-/// No more requests are read while this many are in flight, or this much is unsent.
-const MOST_IN_FLIGHT: usize = 256;
+/// No more requests are read or begun while this much is unsent.
 const BUSY_BACKLOG: usize = 256 << 10;
 /// A subscriber with this much unread would have to miss events, so it is dropped instead.
 const MOST_BACKLOG: usize = 4 << 20;
@@ -45,8 +44,9 @@ pub struct Connection {
     opened_at: Moment,
     stalled_since: Option<Moment>,
     lines_left: usize,
-    /// Dropping a ticket cancels its request.
-    in_flight: Vec<(Option<Value>, Operation, Ticket)>,
+    queue: Queue,
+    /// Whether it is dropped for taking nothing of what it is sent.
+    may_be_dropped: bool,
 }
 
 impl Connection {
@@ -60,17 +60,29 @@ impl Connection {
             ));
             return None;
         }
-        let (standing, opened_at) = (Standing::Stranger, now());
-        Some(Self {
+        Some(Self::on(channel, peer.pid))
+    }
+
+    /// A connection of our own making, which needs no token and may be read at any pace.
+    pub fn trusted(socket: UnixStream, pid: Pid) -> Self {
+        let mut connection =
+            Self { may_be_dropped: false, ..Self::on(Channel::new(socket), Some(pid)) };
+        connection.authenticate();
+        connection
+    }
+
+    fn on(channel: Channel, pid: Option<Pid>) -> Self {
+        Self {
             channel,
-            standing,
-            pid: peer.pid,
+            standing: Standing::Stranger,
+            pid,
             is_subscribed: false,
-            opened_at,
+            opened_at: now(),
             stalled_since: None,
             lines_left: LINES_PER_TURN,
-            in_flight: Vec::new(),
-        })
+            queue: Queue::default(),
+            may_be_dropped: true,
+        }
     }
 
     pub fn authenticate(&mut self) {
@@ -79,15 +91,15 @@ impl Connection {
     }
 
     fn takes_requests(&self) -> bool {
-        self.standing != Standing::Dismissed
-            && self.channel.backlog() < BUSY_BACKLOG
-            && self.in_flight.len() < MOST_IN_FLIGHT
-            && self.in_flight.iter().all(|(_, operation, _)| operation.pace == Pace::Aside)
+        self.standing != Standing::Dismissed && self.channel.backlog() < BUSY_BACKLOG
     }
 
     /// A client that has only finished writing still gets its answers.
     pub fn watch<'a, K: Clone>(&'a self, poll: &mut Poll<'a, K>, ready: K, hung_up: K) {
-        if self.takes_requests() && !self.channel.is_closed() {
+        if self.takes_requests() {
+            poll.alarm(ready.clone(), self.queue.next_turn());
+        }
+        if self.takes_requests() && self.queue.has_room() && !self.channel.is_closed() {
             poll.add(ready.clone(), self.channel.as_fd(), Interest::Read);
         }
         if !self.is_flushed() {
@@ -109,8 +121,20 @@ impl Connection {
     pub fn next_request(&mut self) -> Option<rpc::Request> {
         self.send(&[]);
         while self.takes_requests() && !self.wants_turn() {
+            if let Some(request) = self.queue.pop() {
+                if is_wait(&request.method) && self.queue.waits() >= MOST_WAITS {
+                    let message = format!("a connection has at most {MOST_WAITS} waits at once");
+                    self.fail(&request, ErrorKind::Refused.because(message));
+                    continue;
+                }
+                return Some(request);
+            }
+            if !self.queue.has_room() {
+                return None;
+            }
             let Some(line) = self.channel.receive_line() else {
-                if self.channel.is_overlong() {
+                // The requests before such a line are served first.
+                if self.channel.is_overlong() && !self.queue.has_waiting() {
                     let limit = if self.standing == Standing::Client {
                         LONGEST_LINE
                     } else {
@@ -124,7 +148,9 @@ impl Connection {
             };
             self.lines_left -= 1;
             match rpc::Request::parse(&line) {
-                Ok(request) => return Some(request),
+                Ok(request) if self.standing == Standing::Stranger => return Some(request),
+                Ok(request) if request.method == Cancel::NAME => self.cancel(&request),
+                Ok(request) => self.queue.push(request),
                 Err(_) if line.trim_ascii().is_empty() && self.standing == Standing::Client => {}
                 Err(response) => self.send(&response),
             }
@@ -146,6 +172,7 @@ impl Connection {
     pub fn notify(&mut self, line: &[u8]) {
         match self.is_subscribed {
             true if self.channel.backlog() > MOST_BACKLOG => {
+                self.may_be_dropped = true;
                 self.stalled_since = Some(Moment::default())
             }
             true => self.send(line),
@@ -158,30 +185,38 @@ impl Connection {
         self.standing = Standing::Dismissed;
     }
 
-    pub fn begin(&mut self, id: Option<Value>, operation: Operation, ticket: Ticket) {
-        self.in_flight.push((id, operation, ticket));
+    pub fn fail(&mut self, request: &rpc::Request, error: Error) {
+        self.send(&rpc::response(request.id.as_ref(), &Err::<(), _>(error)));
     }
 
-    pub fn finish(&mut self, number: u64, response: &[u8]) {
-        self.in_flight.retain(|(_, _, ticket)| ticket.number != number);
+    pub fn begin(&mut self, request: &rpc::Request, ticket: Ticket) {
+        self.queue.begin(request, ticket);
+    }
+
+    pub fn finish(&mut self, ticket: u64, response: &[u8]) {
+        self.queue.finish(ticket);
         self.send(response);
     }
 
-    pub fn cancel(&mut self, id: &Value) {
-        let meant = self.in_flight.iter_mut().filter(|(other, ..)| other.as_ref() == Some(id));
-        meant.for_each(|(_, _, ticket)| ticket.cancel());
+    /// It waits for no turn, since it may be meant for the request that has it.
+    fn cancel(&mut self, request: &rpc::Request) {
+        let meant = match rpc::params(&request.params) {
+            Ok(Cancel { id }) => id,
+            Err(error) => return self.fail(request, error),
+        };
+        self.send(&rpc::response(request.id.as_ref(), &Ok(())));
+        for _ in 0..self.queue.cancel(&meant) {
+            let error = ErrorKind::Cancelled.because("the request was cancelled");
+            self.send(&rpc::response(Some(&meant), &Err::<(), _>(error)));
+        }
     }
 
     /// Tells a client that the daemon is leaving, and sends its waits to the next daemon.
     pub fn dismiss(&mut self) {
+        let serving = self.queue.hand_over();
         if self.standing == Standing::Client {
-            let serving = self.in_flight.iter().filter_map(|(id, ..)| id.clone()).collect();
             self.send(&rpc::notification("reconnect", &Reconnect { serving }));
         }
-        self.in_flight
-            .iter_mut()
-            .filter(|(_, operation, _)| operation.can_move())
-            .for_each(|(_, _, ticket)| ticket.cancel());
     }
 
     pub fn is_flushed(&self) -> bool {
@@ -190,7 +225,7 @@ impl Connection {
 
     /// Whether nothing is owed to it, so that it can become a stream.
     pub fn is_settled(&self) -> bool {
-        self.is_flushed() && self.in_flight.is_empty()
+        self.is_flushed() && !self.queue.is_serving()
     }
 
     pub fn into_socket(self) -> UnixStream {
@@ -200,11 +235,14 @@ impl Connection {
     pub fn deadline(&self) -> Option<Moment> {
         let handshake =
             (self.standing == Standing::Stranger).then(|| self.opened_at + HANDSHAKE_LIMIT);
-        handshake.into_iter().chain(self.stalled_since.map(|since| since + STALL_LIMIT)).min()
+        let stall =
+            self.stalled_since.filter(|_| self.may_be_dropped).map(|since| since + STALL_LIMIT);
+        handshake.into_iter().chain(stall).min()
     }
 
     pub fn is_over(&self) -> bool {
-        let has_finished = self.standing == Standing::Dismissed || self.channel.is_closed();
+        let has_finished = self.standing == Standing::Dismissed
+            || (self.channel.is_closed() && self.queue.is_empty());
         (has_finished && self.is_settled())
             || self.deadline().is_some_and(|deadline| now() >= deadline)
     }

@@ -3,7 +3,9 @@
 //!
 //! One thread owns admission and every connection; each request runs on a thread of its own.
 
+mod api;
 mod connection;
+mod queue;
 mod requests;
 mod sessions;
 mod station;
@@ -22,8 +24,10 @@ use procward_sys::signals::Inbox;
 use procward_sys::this_process;
 
 use crate::error::{Context, Result};
+use crate::ops::Requester;
 use crate::protocol::{DaemonIdentity, rpc};
 use crate::record::Store;
+pub use api::serve_api;
 use connection::{Connection, Standing};
 use sessions::{Sessions, Sign};
 use station::Station;
@@ -76,7 +80,7 @@ impl Daemon {
     pub fn start(store: &Store, options: Options) -> Result<Self> {
         let inbox = Inbox::of_everything().context("receive signals")?;
         let mut station = Station::establish(store, options.protocol)?;
-        let workers = Workers::new(store).inspect_err(|_| station.leave())?;
+        let workers = Workers::new(store, Requester::Peer).inspect_err(|_| station.leave())?;
         let mut sessions =
             Sessions::new(store, station.machine().clone()).inspect_err(|_| station.leave())?;
         // An older generation leaves once it sees ours, so we watch before we show.
@@ -163,7 +167,7 @@ impl Daemon {
                     self.admission = Admission::Closed;
                     self.terminated_at.get_or_insert_with(now);
                 }
-                Signal::Chld => self.workers.reap(),
+
                 FolderWatch::SIGNAL => {
                     self.station.look_around();
                     self.sessions.scan();
@@ -197,19 +201,19 @@ impl Daemon {
 
     fn finish(&mut self, done: Done) {
         match done {
-            Done::Request { connection, ticket, response, started } => {
+            Done::Request { connection, ticket, response } => {
+                // A session's first event goes out before the reply to its start.
                 self.sessions.scan_if_changed();
-                started.into_iter().for_each(|started| self.sessions.note_start(&started));
+                self.send_events();
                 if let Some(client) = self.connections.get_mut(&connection) {
                     client.finish(ticket, &response);
                     self.serve_connection(connection);
                 }
             }
             Done::Session(id, report) => self.sessions.finish(&id, report),
-            Done::Sweep => {}
+            Done::Chores | Done::Event(_) => {}
         }
         if self.workers.in_flight() == 0 {
-            self.sessions.forget_past();
             this_process::trim_memory();
         }
     }
@@ -236,18 +240,29 @@ impl Daemon {
 
     /// Does what is due after every change, and says whether it is time to exit.
     fn review(&mut self) -> bool {
-        self.station.keep_time();
-        for event in self.sessions.take_events() {
-            let line = rpc::notification("event", &event);
-            self.connections.values_mut().for_each(|connection| connection.notify(&line));
+        if self.station.keep_time() {
+            // The runtime folder was deleted.
+            self.sessions.scan();
+            self.workers.restore_holds();
         }
+        self.send_events();
         self.connections.retain(|_, connection| !connection.is_over());
         let mut outlook = self.admission;
         outlook.review(self.occupancy(), now());
         let occupancy =
             if outlook == Admission::Closed { self.settled_occupancy() } else { self.occupancy() };
         self.admission.review(occupancy, now());
+        for (id, host) in self.sessions.take_missed() {
+            self.workers.finish_session(id, host);
+        }
         self.admission == Admission::Closed && self.part()
+    }
+
+    fn send_events(&mut self) {
+        for event in self.sessions.take_events() {
+            let line = rpc::notification("event", &event);
+            self.connections.values_mut().for_each(|connection| connection.notify(&line));
+        }
     }
 
     fn part(&mut self) -> bool {

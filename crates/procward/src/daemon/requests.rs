@@ -2,14 +2,14 @@
 
 use procward_core::retirement::Admission;
 use procward_core::wire::ErrorKind;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::Daemon;
 use super::connection::{Connection, Standing};
 use crate::error::Result;
 use crate::protocol::rpc::{self, Request};
 use crate::protocol::{
-    self, Attach, Cancel, HandOver, Hello, Method, Retired, ShutdownIfIdle, Subscribe, Welcome,
+    self, Attach, HandOver, Hello, Method, Retired, ShutdownIfIdle, Subscribe, Welcome,
 };
 
 const MOST_CLIENTS: usize = 1024;
@@ -29,9 +29,9 @@ impl Daemon {
     }
 
     /// Returns the response, unless a worker gives that later.
-    fn serve_request(&mut self, key: u64, mut request: Request) -> Vec<u8> {
+    fn serve_request(&mut self, key: u64, request: Request) -> Vec<u8> {
         let Some(connection) = self.connections.get_mut(&key) else { return Vec::new() };
-        let (id, params) = (request.id.as_ref(), std::mem::take(&mut request.params));
+        let (id, params) = (request.id.as_ref(), &*request.params);
         let refuse = |error| rpc::response(id, &Err::<(), _>(error));
         match request.method.as_str() {
             Hello::NAME => rpc::response(id, &self.greet(key, params)),
@@ -47,30 +47,27 @@ impl Daemon {
                 connection.is_subscribed = true;
                 rpc::response(id, &Ok(()))
             }
-            Cancel::NAME => {
-                rpc::response(id, &rpc::params(params).map(|Cancel { id }| connection.cancel(&id)))
-            }
             ShutdownIfIdle::NAME => rpc::response(id, &Ok(self.retire())),
             HandOver::NAME => {
                 rpc::response(id, &rpc::params(params).and_then(|params| self.hand_over(params)))
             }
-            Attach::NAME => self.attach(key, id, params).map_or_else(refuse, |()| Vec::new()),
-            name => match protocol::operation(name) {
-                None => rpc::unknown_method(&request),
-                Some(operation) => {
-                    match self.workers.perform(key, connection.pid, &request, operation, params) {
-                        Ok(ticket) => {
-                            connection.begin(request.id, operation, ticket);
-                            Vec::new()
-                        }
-                        Err(error) => refuse(error),
+            Attach::NAME => match check_attach(connection, params) {
+                Err(error) => refuse(error),
+                Ok(params) => {
+                    if let Some(connection) = self.connections.remove(&key) {
+                        self.workers.attach(connection, request.id, params);
                     }
+                    Vec::new()
                 }
             },
+            _ => {
+                self.workers.perform(key, connection, request);
+                Vec::new()
+            }
         }
     }
 
-    fn greet(&mut self, key: u64, params: Value) -> Result<Welcome> {
+    fn greet(&mut self, key: u64, params: &RawValue) -> Result<Welcome> {
         let clients = self.occupancy().clients;
         let connection = self.connections.get_mut(&key).ok_or_else(leaving)?;
         let was_client = connection.standing == Standing::Client;
@@ -114,17 +111,15 @@ impl Daemon {
         self.station.close();
         Ok(())
     }
+}
 
-    fn attach(&mut self, key: u64, id: Option<&Value>, params: Value) -> Result<()> {
-        let params = rpc::params(params)?;
-        if !self.connections.get(&key).is_some_and(|connection| connection.is_settled()) {
-            return Err(ErrorKind::Invalid
-                .because("`attach` takes over its connection, so give it one of its own"));
-        }
-        let connection = self.connections.remove(&key).ok_or_else(leaving)?;
-        self.workers.attach(connection.pid, id.cloned(), params, connection.into_socket());
-        Ok(())
+pub fn check_attach(connection: &Connection, params: &RawValue) -> Result<Attach> {
+    let params = rpc::params(params)?;
+    if !connection.is_settled() {
+        return Err(ErrorKind::Invalid
+            .because("`attach` takes over its connection, so give it one of its own"));
     }
+    Ok(params)
 }
 
 pub fn leaving() -> procward_core::wire::Error {

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
-use procward_core::process::Pinned;
-use procward_core::wire::{Happening, Machine, Report, RunId, Started};
+use procward_core::process::{Miss, Pinned};
+use procward_core::wire::{Happening, Machine, Report, RunId};
 use procward_sys::folder_watch::FolderWatch;
 use procward_sys::handle::Handle;
 use procward_sys::poll::Poll;
@@ -23,8 +23,8 @@ pub struct Sessions {
     watched: BTreeMap<RunId, Watched>,
     /// The register's entries that need no second look.
     known: BTreeSet<String>,
-    /// Sessions that came and went while a start may still be in flight.
-    past: BTreeSet<RunId>,
+    /// The hosts that had exited before a scan saw them.
+    missed: Vec<(RunId, Service)>,
     events: Vec<Event>,
     watch: Option<FolderWatch>,
     /// When the register had last changed, at the last scan.
@@ -49,9 +49,9 @@ struct Watched {
 
 impl Sessions {
     pub fn new(store: &Store, machine: Machine) -> Result<Self> {
-        let (watched, known, past, events, watch, scanned) = Default::default();
+        let (watched, known, missed, events, watch, scanned) = Default::default();
         let (store, roster) = (store.clone(), Roster::new().context("watch the sessions")?);
-        Ok(Self { store, machine, watched, known, past, events, watch, scanned, roster })
+        Ok(Self { store, machine, watched, known, missed, events, watch, scanned, roster })
     }
 
     /// How many have a host, or are being finished.
@@ -79,37 +79,28 @@ impl Sessions {
             else {
                 continue;
             };
-            // A host that is dead already is left to the sweep.
             let table = System::default();
-            let Some(host) = Pinned::find(&table, &service.identity)
-                .ok()
-                .and_then(|host| host.handle().try_clone().ok())
-                .filter(|host| self.roster.add(Sign::Exit(id.clone()), host).is_ok())
-            else {
+            let found = Pinned::find(&table, &service.identity);
+            let host = found.as_ref().ok().and_then(|host| host.handle().try_clone().ok());
+            let host = host.filter(|host| self.roster.add(Sign::Exit(id.clone()), host).is_ok());
+            let mut news = None;
+            if host.is_some() {
+                news = session::call(&self.store, &id, &Request::Watch, None).ok();
+                news.take_if(|news| self.roster.add(Sign::News(id.clone()), &*news).is_err());
+            } else if matches!(found, Err(Miss::Gone)) {
+                self.missed.push((id.clone(), service.clone()));
+            } else {
                 continue;
-            };
+            }
             self.known.insert(service.name());
             self.events.push(Event { id: id.clone(), happening: Happening::Started });
-            let news = session::call(&self.store, &id, &Request::Watch, None)
-                .filter(|news| self.roster.add(Sign::News(id.clone()), news).is_ok());
-            self.watched
-                .insert(id, Watched { service, host: Some(host), news, has_root_exited: false });
+            self.watched.insert(id, Watched { service, host, news, has_root_exited: false });
         }
     }
 
-    /// Tells of a session that was over before any scan saw it.
-    pub fn note_start(&mut self, Started { id, created, .. }: &Started) {
-        if !self.watched.contains_key(id) {
-            self.scan();
-        }
-        if *created && !self.watched.contains_key(id) && !self.past.contains(id) {
-            self.events.push(Event { id: id.clone(), happening: Happening::Started });
-            self.tell_end(id, false, self.store.load_finished(id).map(|finished| finished.report));
-        }
-    }
-
-    pub fn forget_past(&mut self) {
-        self.past.clear();
+    /// The sessions that were over before a scan saw them. Each counts until [`Self::finish`].
+    pub fn take_missed(&mut self) -> Vec<(RunId, Service)> {
+        std::mem::take(&mut self.missed)
     }
 
     pub fn watch<'a, K>(&'a self, poll: &mut Poll<'a, K>, key: K) {
@@ -145,8 +136,11 @@ impl Sessions {
 
     pub fn finish(&mut self, id: &RunId, report: Option<Report>) {
         if let Some(watched) = self.watched.remove(id) {
-            self.known.remove(&watched.service.name());
-            self.past.insert(id.clone());
+            // An entry that could not be removed must not be taken up again and again.
+            if !self.store.services_folder().join(watched.service.name()).exists() {
+                self.known.remove(&watched.service.name());
+            }
+
             self.tell_end(id, watched.has_root_exited, report);
         }
     }

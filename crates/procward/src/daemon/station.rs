@@ -9,13 +9,13 @@ use procward_sys::folder_watch::FolderWatch;
 use procward_sys::machine::now;
 use procward_sys::poll::Poll;
 use procward_sys::table::System;
-use procward_sys::{cgroup, service_manager, socket, this_process};
+use procward_sys::{cgroup, socket, this_process};
 
 use crate::error::{Context, Result};
 use crate::protocol::endpoint::{Endpoint, Files, Incumbent, Registration};
 use crate::protocol::{Build, DaemonIdentity};
-use crate::record::{Service, Store};
-use crate::run;
+use crate::record::{Service, Store, identify};
+use crate::{placement, run};
 
 /// Lets an `rm -r` finish before what it deleted is made again.
 const REPAIR_AFTER: Duration = Duration::from_millis(100);
@@ -40,8 +40,7 @@ pub struct Station {
 impl Station {
     /// Leaves every run, lease, session and unit that the launcher is in.
     pub fn establish(store: &Store, protocol: u32) -> Result<Self> {
-        let (machine, process) =
-            (run::identify()?, run::this_process(&System::default())?.identity);
+        let (machine, process) = (identify()?, run::this_process(&System::default())?.identity);
         let service = Service::new(machine.clone(), process, None);
         let (nonce, token) = (crate::random_secret()?, crate::random_secret()?);
         let build = Build::of(this_process::own_executable())
@@ -49,11 +48,11 @@ impl Station {
         store.register(&service)?;
         // A group leader in a shell stays where it is, and a registered service is moved by the keeper.
         let _ = (this_process::leave_session(), cgroup::leave_leases());
-        service_manager::enter_own_scope(&format!("procward-daemon-{}", &nonce[..12]));
+        placement::place_daemon(process.pid);
         this_process::set_title(DAEMON_NAME);
         std::env::set_current_dir("/").context("leave the caller's folder")?;
         Ok(Self {
-            endpoint: Endpoint { store: store.clone(), protocol },
+            endpoint: Endpoint::for_us(store, protocol, &machine),
             registration: Registration::new(
                 DaemonIdentity { protocol, process, nonce, build },
                 machine,
@@ -88,6 +87,7 @@ impl Station {
 
     pub fn publish(&mut self) -> Result<()> {
         self.endpoint.store.register(&self.service)?;
+        self.endpoint.store.advertise();
         self.files.withdraw();
         let (listener, files) = self.endpoint.publish(&self.registration, &self.token)?;
         (self.listener, self.files) = (Some(listener), files);
@@ -115,19 +115,21 @@ impl Station {
         self.repair_at.into_iter().chain(self.paused_until).min()
     }
 
-    pub fn keep_time(&mut self) {
+    /// Says whether it has made its files again.
+    pub fn keep_time(&mut self) -> bool {
         self.paused_until.take_if(|moment| now() >= *moment);
         if self.repair_at.take_if(|moment| now() >= *moment).is_none() {
-            return;
+            return false;
         }
         match self.publish() {
-            Ok(()) => {}
+            Ok(()) => return true,
             Err(error) if error.kind == ErrorKind::NameTaken => {
                 self.close();
                 self.is_succeeded = true;
             }
             Err(_) => self.repair_at = Some(now() + REPAIR_AGAIN_AFTER),
         }
+        false
     }
 
     pub fn watch<'a, K>(&'a self, poll: &mut Poll<'a, K>, key: K) {

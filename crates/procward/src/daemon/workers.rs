@@ -2,21 +2,21 @@
 
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::process::Child;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
 
 use procward_core::process::Pid;
-use procward_core::wire::{Error, ErrorKind, Machine, Report, RunId, Start, Started};
+use procward_core::wire::{Error, ErrorKind, Machine, Report, RunId, Start};
 use procward_sys::{descriptors, this_process};
-use serde::Deserialize;
 use serde_json::Value;
 
+use super::connection::Connection;
 use super::requests::leaving;
+use crate::client::{Client, summon_daemon};
 use crate::error::{Context as _, Result};
-use crate::ops::{self, Context};
+use crate::ops::{self, Context, Requester};
 use crate::protocol::endpoint::Endpoint;
-use crate::protocol::{Attach, Attached, Method, Operation, rpc};
+use crate::protocol::{self, Attach, Attached, Event, Method, Operation, rpc};
 use crate::record::{Service, Store};
 use crate::session::{Handover, Patience};
 
@@ -24,9 +24,15 @@ const MOST_IN_FLIGHT: usize = 4096;
 const STACK_BYTES: usize = 512 << 10;
 
 pub enum Done {
-    Request { connection: u64, ticket: u64, response: Vec<u8>, started: Option<Started> },
+    Request {
+        connection: u64,
+        ticket: u64,
+        response: Vec<u8>,
+    },
     Session(RunId, Option<Report>),
-    Sweep,
+    Chores,
+    /// News from a subscription, which goes on. An error ends it.
+    Event(Result<Event>),
 }
 
 /// Stands for a request in flight. Dropping it cancels the request.
@@ -43,8 +49,7 @@ impl Ticket {
 
 struct Shared {
     store: Store,
-    children: Mutex<Vec<Child>>,
-    descriptor_limit: Option<u64>,
+    requester: Requester,
     results: mpsc::Sender<Done>,
     /// Written to after each result. It becomes readable when the daemon stops watching.
     bell: UnixStream,
@@ -58,8 +63,7 @@ impl Shared {
             binary: this_process::own_executable(),
             client,
             patience: Patience { deadline: None, cancel: Some(cancel) },
-            children: &self.children,
-            descriptor_limit: self.descriptor_limit,
+            requester: &self.requester,
         }
     }
 
@@ -67,6 +71,36 @@ impl Shared {
     fn send_on(&self, error: Error) -> Error {
         let is_leaving = self.is_leaving.load(Ordering::SeqCst);
         if is_leaving && error.kind == ErrorKind::Cancelled { leaving() } else { error }
+    }
+
+    fn serve(
+        &self,
+        operation: Operation,
+        request: &rpc::Request,
+        client: Option<Pid>,
+        cancel: BorrowedFd<'_>,
+    ) -> Vec<u8> {
+        let mut result = (operation.perform)(&request.params, &self.context(client, cancel));
+        if operation.can_move() {
+            result = result.map_err(|error| self.send_on(error));
+        }
+        if request.method == Start::NAME
+            && result.is_ok()
+            && !matches!(self.requester, Requester::Peer)
+        {
+            summon_daemon(&self.store, this_process::own_executable());
+        }
+        rpc::response(request.id.as_ref(), &result)
+    }
+
+    fn forward_events(&self, mut client: Client) {
+        loop {
+            match client.next_event(None) {
+                Ok(Some(event)) => self.report(Done::Event(Ok(event))),
+                Ok(None) => {}
+                Err(error) => return self.report(Done::Event(Err(error))),
+            }
+        }
     }
 
     fn report(&self, done: Done) {
@@ -86,14 +120,14 @@ pub struct Workers {
 }
 
 impl Workers {
-    pub fn new(store: &Store) -> Result<Self> {
+    pub fn new(store: &Store, requester: Requester) -> Result<Self> {
+        this_process::raise_descriptor_limit();
         this_process::trim_memory();
         let ((bell, theirs), (sender, results)) =
             (UnixStream::pair().context("make a socket")?, mpsc::channel());
         let shared = Shared {
             store: store.clone(),
-            children: Mutex::default(),
-            descriptor_limit: this_process::raise_descriptor_limit(),
+            requester,
             results: sender,
             bell: theirs,
             is_leaving: AtomicBool::new(false),
@@ -119,49 +153,66 @@ impl Workers {
         Ok(())
     }
 
-    pub fn perform(
+    /// Begins an operation, or answers why not.
+    pub fn perform(&mut self, key: u64, connection: &mut Connection, request: rpc::Request) {
+        let Some(operation) = protocol::operation(&request.method) else {
+            return connection.send(&rpc::unknown_method(&request));
+        };
+        let (request, client) = (Arc::new(request), connection.pid);
+        let in_thread = Arc::clone(&request);
+        let ticket = self
+            .begin(key, move |shared, cancel| shared.serve(operation, &in_thread, client, cancel));
+        match ticket {
+            Ok(ticket) => connection.begin(&request, ticket),
+            Err(error) => connection.fail(&request, error),
+        }
+    }
+
+    /// Serves `subscribe` for a server that has no daemon of its own. The events follow, from one
+    /// daemon after another, for as long as this process lives.
+    pub fn subscribe(&mut self, key: u64, id: Option<Value>) -> Result<Ticket> {
+        let lasting = Arc::clone(&self.shared);
+        self.begin(key, move |shared, _| {
+            let subscribe = || {
+                let mut client =
+                    Client::connect_with(&shared.store, this_process::own_executable())?;
+                client.subscribe()?;
+                let forward = move || lasting.forward_events(client);
+                std::thread::Builder::new().spawn(forward).map(drop).context("start a thread")
+            };
+            rpc::response(id.as_ref(), &subscribe())
+        })
+    }
+
+    /// Stands for a request that somebody else serves.
+    pub fn ticket(&mut self) -> Ticket {
+        self.tickets += 1;
+        Ticket { number: self.tickets, line: None }
+    }
+
+    fn begin(
         &mut self,
         connection: u64,
-        client: Option<Pid>,
-        request: &rpc::Request,
-        operation: Operation,
-        params: Value,
+        respond: impl FnOnce(&Shared, BorrowedFd<'_>) -> Vec<u8> + Send + 'static,
     ) -> Result<Ticket> {
         if self.requests >= MOST_IN_FLIGHT {
             return Err(ErrorKind::Refused
-                .because(format!("the daemon serves at most {MOST_IN_FLIGHT} requests at once")));
+                .because(format!("at most {MOST_IN_FLIGHT} requests are served at once")));
         }
         let (line, cancel) = UnixStream::pair().context("make a socket")?;
-        self.tickets += 1;
-        let (ticket, id, is_start) =
-            (self.tickets, request.id.clone(), request.method == Start::NAME);
-        self.spawn(move |shared| {
-            let result = (operation.perform)(params, &shared.context(client, cancel.as_fd()))
-                .map_err(|error| if operation.can_move() { shared.send_on(error) } else { error });
-            let started = result
-                .as_ref()
-                .ok()
-                .filter(|_| is_start)
-                .and_then(|reply| Started::deserialize(reply).ok());
-            Done::Request {
-                connection,
-                ticket,
-                response: rpc::response(id.as_ref(), &result),
-                started,
-            }
+        let ticket = self.ticket().number;
+        self.spawn(move |shared| Done::Request {
+            connection,
+            ticket,
+            response: respond(shared, cancel.as_fd()),
         })?;
         self.requests += 1;
         Ok(Ticket { number: ticket, line: Some(line) })
     }
 
     /// If no thread can be had, the client sees its connection close, and tries again.
-    pub fn attach(
-        &mut self,
-        pid: Option<Pid>,
-        id: Option<Value>,
-        params: Attach,
-        socket: UnixStream,
-    ) {
+    pub fn attach(&mut self, connection: Connection, id: Option<Value>, params: Attach) {
+        let (pid, socket) = (connection.pid, connection.into_socket());
         let spawned = self.spawn(move |shared| {
             let handover = |session: &RunId| {
                 let reply = rpc::response(id.as_ref(), &Ok(Attached { id: session.clone() }));
@@ -172,13 +223,15 @@ impl Workers {
                 }
             };
             let context = shared.context(pid, shared.bell.as_fd());
-            let result =
-                ops::attach(context.store, &params.target, handover, &socket, context.patience)
-                    .map_err(|error| shared.send_on(error));
-            if result.is_err() {
-                let _ = descriptors::send(&socket, &rpc::response(id.as_ref(), &result));
+            match ops::attach(context.store, &params.target, handover, &socket, context.patience) {
+                Ok(None) => {}
+                Ok(Some(replay)) => replay.play(&socket),
+                Err(error) => {
+                    let refusal = rpc::response(id.as_ref(), &Err::<(), _>(shared.send_on(error)));
+                    let _ = descriptors::send(&socket, &refusal);
+                }
             }
-            Done::Request { connection: 0, ticket: 0, response: Vec::new(), started: None }
+            Done::Request { connection: 0, ticket: 0, response: Vec::new() }
         });
         self.requests += usize::from(spawned.is_ok());
     }
@@ -187,8 +240,16 @@ impl Workers {
         // What a failed sweep leaves, the next one finds.
         let _ = self.spawn(move |shared| {
             Endpoint::all(&shared.store).iter().for_each(|it| it.clear_if_dead(&machine));
-            let _ = ops::sweep(&shared.store);
-            Done::Sweep
+            let _ = (shared.store.restore_holds(), ops::sweep(&shared.store));
+            Done::Chores
+        });
+    }
+
+    /// Only 0.1.0 needs this, since it knows no lasting copy.
+    pub fn restore_holds(&mut self) {
+        let _ = self.spawn(|shared| {
+            let _ = shared.store.restore_holds();
+            Done::Chores
         });
     }
 
@@ -216,18 +277,9 @@ impl Workers {
     pub fn collect(&mut self) -> Vec<Done> {
         let _ = descriptors::receive(&self.bell, &mut Vec::new());
         let results: Vec<Done> = self.results.try_iter().collect();
-        self.running -= results.len();
+        self.running -= results.iter().filter(|done| !matches!(done, Done::Event(_))).count();
         self.requests -= results.iter().filter(|done| matches!(done, Done::Request { .. })).count();
         results
-    }
-
-    /// Reaps the hosts that have exited. Workers reap their other children themselves.
-    pub fn reap(&self) {
-        self.shared
-            .children
-            .lock()
-            .into_iter()
-            .for_each(|mut hosts| hosts.retain_mut(|host| matches!(host.try_wait(), Ok(None))));
     }
 }
 

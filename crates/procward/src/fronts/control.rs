@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::inherited_channel;
 use super::wrapper::{self, Ending};
-use crate::capture::Capturer;
+use crate::capture::{Audience, Capturer, Library, may_yield};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
 use crate::ops::reserve_name;
@@ -24,7 +24,7 @@ pub fn serve_control(store: &Store, fd: RawFd) -> Result<Ending> {
         Task::Wrap => wrapper::start(store, &spec, Some(control))
             .map(|front| wrapper::stand_in(front, Stderr::Release, |_| {})),
         Task::Capture(options) => {
-            serve_capture(store, &spec, &options, control).map(|()| Ending::default())
+            serve_capture(store, &spec, options, control).map(|()| Ending::default())
         }
         Task::Helper(options) => {
             super::helper::serve(store, &spec, &options, Some(control), |_| {})
@@ -60,26 +60,20 @@ fn read_opening(control: &mut Channel) -> Result<Opening> {
 fn serve_capture(
     store: &Store,
     spec: &Spec,
-    options: &CaptureOptions,
-    control: Channel,
+    options: CaptureOptions,
+    channel: Channel,
 ) -> Result<()> {
-    let mut capturer = Capturer::start(store, spec, options, reserve_name(store, &spec.tags)?)?;
-    // A reader that falls behind holds up the command, as it would through a pipe.
-    let mut tell = |control: &mut Option<Channel>, notice: Notice| {
-        control.iter_mut().for_each(|control| {
-            control.send(&notice);
-            control.flush_until(None);
-        });
-        Ok(())
-    };
-    let mut control = Some(control);
-    if let Some(capture) = capturer.finish(&mut control, &mut tell)? {
-        return tell(&mut control, Notice::Captured(Box::new(capture)));
+    let mut library = Library { channel, is_needed: may_yield(spec, &options) };
+    let mut capturer =
+        Capturer::start(store, spec, options, || reserve_name(store, spec), &mut library)?;
+    if let Some(capture) = capturer.finish(&mut library)? {
+        library.tell(Notice::Captured(Box::new(capture)));
+        capturer.deliver(&mut library);
+        return Ok(());
     }
-    let (yielded, host) = capturer.into_host(store)?;
+    let (yielded, host) = capturer.into_host()?;
     descriptors::release_inherited(Stderr::Release);
-    tell(&mut control, Notice::Yielded(Box::new(yielded)))?;
-    control.iter().for_each(Channel::hang_up);
-    host.serve();
+    library.tell(Notice::Yielded(Box::new(yielded)));
+    host.with_launcher(library.channel).serve();
     Ok(())
 }

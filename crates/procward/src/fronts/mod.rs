@@ -9,8 +9,9 @@ mod service;
 mod wrapper;
 
 pub use crate::daemon::Options as DaemonOptions;
+pub use crate::placement::lend_login;
 pub use control::serve_control;
-pub use service::{serve_daemon, serve_host};
+pub use service::{serve_api, serve_chore, serve_daemon, serve_host};
 pub use wrapper::{Ending, wrap};
 
 use std::os::fd::{AsFd, RawFd};
@@ -23,37 +24,39 @@ use procward_core::wire::{
 use procward_sys::signals::Inbox;
 use procward_sys::{descriptors, this_process};
 
-use crate::capture::{Capturer, may_yield};
+use crate::capture::{Audience, Capturer, Printer, may_yield};
 use crate::channel::Channel;
 use crate::command::Command;
 use crate::error::{Context, Result};
-use crate::ops::reserve_name;
+use crate::ops::{reserve_name, reserve_name_after};
 use crate::record::Store;
 
-/// Runs a command for its output. `tell` gets warnings, and output as it arrives; its failure
-/// cancels the capture.
+/// Runs a command for its output. `render` gets warnings, and output as it arrives, and returns
+/// what to print of each. A failure to print that cancels the capture.
 pub fn capture(
     store: &Store,
     spec: &Spec,
-    options: &CaptureOptions,
-    mut tell: impl FnMut(Notice) -> Result<()>,
+    options: CaptureOptions,
+    render: impl FnMut(Notice) -> Vec<u8>,
 ) -> Result<Captured> {
-    if may_yield(spec, options) {
-        return capture_apart(store, spec.clone(), options.clone(), tell);
+    let mut printer = Printer::new(render);
+    if may_yield(spec, &options) {
+        return capture_apart(spec.clone(), options, printer);
     }
-    let mut capturer = Capturer::start(store, spec, options, reserve_name(store, &spec.tags)?)?;
-    let capture = capturer.finish(&mut None, &mut |_, notice| tell(notice))?;
+    let mut capturer =
+        Capturer::start(store, spec, options, || reserve_name(store, spec), &mut printer)?;
+    let capture = capturer.finish(&mut printer)?;
+    printer.finish().context("write the output")?;
     capture
         .map(Captured::Finished)
         .ok_or_else(|| ErrorKind::Failed.because("the capture yielded unasked"))
 }
 
-/// The front has to outlive this process, so it is another one.
+/// The front has to outlive this process, so it is another one, which finds the same store.
 fn capture_apart(
-    store: &Store,
     mut spec: Spec,
     options: CaptureOptions,
-    tell: impl FnMut(Notice) -> Result<()>,
+    mut printer: Printer<impl FnMut(Notice) -> Vec<u8>>,
 ) -> Result<Captured> {
     if spec.policy.owner == Owner::Default {
         spec.policy.owner = this_process::parent().map_or(Owner::None, Owner::Pid);
@@ -61,11 +64,14 @@ fn capture_apart(
     let cancel = Inbox::of(&[Signal::Int, Signal::Term, Signal::Hup, Signal::Quit])
         .context("receive signals")?;
     let mut command = Command::from(spec);
-    let front = command
-        .binary(this_process::own_executable())
-        .runtime_dir(store.runtime())
-        .start(Task::Capture(options))?;
-    front.attend_capture(Some(cancel.as_fd()), tell)
+    let front = command.binary(this_process::own_executable()).start(Task::Capture(options))?;
+    front.attend_capture(Some(cancel.as_fd()), |notice| {
+        printer.tell(notice);
+        match printer.next_order() {
+            Some(_) => Err(ErrorKind::Failed.because("cannot write the output")),
+            None => printer.finish().context("write the output"),
+        }
+    })
 }
 
 fn inherited_channel(fd: RawFd) -> Result<Channel> {
@@ -95,6 +101,7 @@ pub fn helper(
 
 /// Makes a running tree a run.
 pub fn adopt(store: &Store, pid: Pid, spec: Spec) -> Result<RunId> {
-    let name_lock = reserve_name(store, &spec.tags)?;
+    let rehearse = || crate::run::check_adoptable(store, pid, &spec);
+    let name_lock = reserve_name_after(store, &spec.tags, rehearse)?;
     crate::run::adopt(store, pid, spec, name_lock)
 }

@@ -1,7 +1,7 @@
 //! The front that stands in for its command.
 
 use procward_core::process::{Pid, Signal};
-use procward_core::wire::{EndedBy, Error, Exit, Notice, Order, Report, Spec};
+use procward_core::wire::{EndedBy, Error, Exit, Notice, Order, Outcome, Report, Spec};
 use procward_sys::descriptors::{self, Stderr};
 use procward_sys::poll::Poll;
 use procward_sys::signals::{self, Received, Source};
@@ -25,6 +25,15 @@ pub struct Ending {
     pub report: Option<Report>,
     /// Why the command was not executed, if it was not.
     pub failure: Option<Error>,
+    /// Why the report is not in the file that was named for it.
+    pub report_error: Option<Error>,
+}
+
+impl Ending {
+    pub(super) fn note(&mut self, outcome: Outcome) {
+        self.report = Some(outcome.report);
+        self.report_error = outcome.report_error;
+    }
 }
 
 /// Runs a command in the foreground, as if unwrapped.
@@ -33,7 +42,7 @@ pub fn wrap(store: &Store, spec: &Spec, warn: impl Fn(&str)) -> Result<Ending> {
 }
 
 pub(super) fn start(store: &Store, spec: &Spec, control: Option<Channel>) -> Result<Front> {
-    let name_lock = reserve_name(store, &spec.tags)?;
+    let name_lock = reserve_name(store, spec)?;
     let setting = Setting { control, ..Setting::new(Manner::Wrapper, Stdio::Inherit, name_lock) };
     Ok(Front::start(store, spec, setting, ())?.0)
 }
@@ -55,7 +64,7 @@ pub(super) fn stand_in(mut front: Front, stderr: Stderr, warn: impl Fn(&str)) ->
                     relay_signals(&mut front, has_root);
                     (has_root, ending.exit) = (false, exit);
                 }
-                Notice::Finished(outcome) => ending.report = Some(outcome.report),
+                Notice::Finished(outcome) => ending.note(*outcome),
                 _ => {}
             }
         }

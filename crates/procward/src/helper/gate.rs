@@ -6,7 +6,7 @@ use std::{env, process};
 
 use procward_core::wire::HelperOptions;
 
-use crate::command::{cannot_spawn, default_binary};
+use crate::binary::{self, cannot_spawn};
 use crate::error::{Context, Result};
 
 /// Names the program that is behind the gate already.
@@ -35,7 +35,7 @@ pub fn gate(options: &HelperOptions) -> Result<()> {
     if env::var_os(GATED_VARIABLE).is_some_and(|gated| gated == program) {
         return Ok(());
     }
-    let mut front = process::Command::new(default_binary());
+    let mut front = process::Command::new(binary::from_env());
     front.arg("helper").arg(format!("--claim-within={}ms", u64::from(*claim_within)));
     let paths = [("--socket=", Some(socket)), ("--token-file=", Some(token_file))];
     for (flag, path) in paths.into_iter().chain([("--peer-exe=", peer_exe.as_ref())]) {

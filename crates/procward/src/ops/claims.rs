@@ -2,16 +2,13 @@
 
 use procward_core::idleness::Evidence;
 use procward_core::process::Presence;
-use procward_core::wire::{
-    Authority, Claim, ErrorKind, Kind, Labels, Machine, Record, RunId, State, Terms,
-};
+use procward_core::wire::{Authority, Claim, ErrorKind, Kind, Labels, RunId, State, Terms};
 
 use super::terminal::find_session;
 use super::{Judging, Target, list};
 use crate::error::Result;
-use crate::record::{BoundClaim, Hold, Lock, Store};
-use crate::run;
-use crate::session::{Inquiry, Request, Session, Status};
+use crate::record::{BoundClaim, Found, Hold, Lock, Run, Store, identify};
+use crate::session::{self, Inquiry, Patience, Request, Status};
 
 /// What a claim is on.
 pub(crate) enum Subject {
@@ -21,121 +18,146 @@ pub(crate) enum Subject {
 }
 
 /// Once this returns, no prune ends what it covers.
-pub(crate) fn claim(store: &Store, subject: Subject, terms: &Terms) -> Result<Claim> {
-    let machine = run::identify()?;
-    let bound = BoundClaim::new(terms, &machine)?;
+pub(crate) fn claim(
+    store: &Store,
+    subject: Subject,
+    terms: &Terms,
+    patience: Patience<'_>,
+) -> Result<Claim> {
+    let bound = BoundClaim::new(terms, &identify()?)?;
     match subject {
         Subject::Session(target) => {
             let session = find_session(store, &target)?;
-            let _keys = reserve_key(store, terms, &session.record.id)?;
-            session
-                .ask::<()>(&Request::Claim(bound.clone()), None)?
-                .ok_or_else(|| session.ended())?;
+            let key_lock = reserve_key(store, terms, session.id())?;
+            let answer = session.ask_within::<()>(&Request::Claim(bound.clone()), None, patience);
+            key_lock.retire();
+            answer?.ok_or_else(|| session.ended())?;
         }
         Subject::Labels(..) if terms.exclusive => {
             return Err(ErrorKind::Invalid
                 .because("a hold on labels covers many sessions, so it cannot be exclusive"));
         }
         Subject::Labels(labels, scope) => {
-            let lock = store.lock_holds()?;
-            let mut holds = store.load_holds(&machine)?;
-            let is_renewed = |hold: &Hold| {
-                (&hold.labels, &hold.scope, &hold.bound.claim.key, hold.bound.claim.pid)
-                    == (&labels, &scope, &terms.key, terms.pid)
-            };
-            holds.on_labels.retain(|hold| !is_renewed(hold));
-            holds.on_labels.push(Hold { labels, scope, bound: bound.clone() });
-            store.save_holds(&holds, &lock)?;
+            let new = Hold { labels, scope, bound: bound.clone() };
+            // The hosts of another runtime folder read only its own holds.
+            for place in store.places() {
+                place.change_holds(|holds| {
+                    holds.on_labels.retain(|hold| !hold.is_same_as(&new));
+                    holds.on_labels.push(new.clone());
+                })?;
+            }
         }
     }
     Ok(bound.claim)
 }
 
 /// Says whether there was such a claim.
-pub(crate) fn release(store: &Store, subject: Subject, key: &str) -> Result<bool> {
-    match subject {
-        Subject::Session(target) => Ok(find_session(store, &target)?
-            .ask(&Request::Release { key: key.into() }, None)?
-            .unwrap_or(false)),
-        Subject::Labels(labels, scope) => {
-            let lock = store.lock_holds()?;
-            let mut holds = store.load_holds(&run::identify()?)?;
-            let is_meant = |hold: &mut Hold| {
-                (&hold.labels, &hold.scope, &*hold.bound.claim.key) == (&labels, &scope, key)
-            };
-            let released = holds.on_labels.extract_if(.., is_meant).count() > 0;
-            store.save_holds(&holds, &lock).map(|()| released)
+pub(crate) fn release(
+    store: &Store,
+    subject: Subject,
+    key: &str,
+    patience: Patience<'_>,
+) -> Result<bool> {
+    let (labels, scope) = match subject {
+        Subject::Labels(labels, scope) => (labels, scope),
+        Subject::Session(target) => {
+            let request = Request::Release { key: key.into() };
+            return Ok(find_session(store, &target)?
+                .ask_within(&request, None, patience)?
+                .unwrap_or(false));
         }
+    };
+    let is_meant = |hold: &mut Hold| {
+        hold.labels == labels && hold.scope == scope && hold.bound.claim.key == key
+    };
+    let mut released = 0;
+    for place in store.places() {
+        released += place.change_holds(|holds| holds.on_labels.extract_if(.., is_meant).count())?;
     }
+    Ok(released > 0)
 }
 
 /// Checks that no other session has the key exclusively. Hold the lock until the claim is made.
 pub(super) fn reserve_key(store: &Store, terms: &Terms, id: &RunId) -> Result<Lock> {
-    let (machine, lock, key) = (run::identify()?, store.lock_holds()?, &terms.key);
-    let mut holds = store.load_holds(&machine)?;
-    if let Some(other) = holds.exclusive.get(key).filter(|other| *other != id) {
-        let held = |how: &str| {
-            ErrorKind::Held.because(format!("the exclusive key '{key}' {how} session {other}"))
-        };
-        match exclusive_claim(store, other, key, &machine) {
-            Presence::Present => return Err(held("is held on")),
-            Presence::Unknown => return Err(held("may still be held on the unreachable")),
-            Presence::Absent => {}
-        }
-    }
+    let lock = store.lock_key(&terms.key)?;
+    check_key_is_free(store, &terms.key, id)?;
     if terms.exclusive {
-        holds.exclusive.retain(|_, holder| store.load(holder).is_some());
-        holds.exclusive.insert(key.clone(), id.clone());
-        store.save_holds(&holds, &lock)?;
+        store.change_holds(|holds| {
+            // A key that is locked belongs to a session that is not on record yet.
+            holds.exclusive.retain(|key, holder| {
+                store.is_key_locked(key)
+                    || !matches!(store.find(holder), Ok(None | Some(Found::Finished(_))))
+            });
+            holds.exclusive.insert(terms.key.clone(), id.clone());
+        })?;
     }
     Ok(lock)
 }
 
-fn exclusive_claim(store: &Store, id: &RunId, key: &str, machine: &Machine) -> Presence {
-    let session = match store.load(id) {
-        None => return Presence::Absent,
-        Some(Err(_)) => return Presence::Unknown,
-        Some(Ok(record)) => Session { store, record, machine: machine.clone() },
+pub(super) fn check_key_is_free(store: &Store, key: &str, id: &RunId) -> Result<()> {
+    let holds = store.load_holds(&identify()?)?;
+    let Some(other) = holds.exclusive.get(key).filter(|other| *other != id) else { return Ok(()) };
+    let how = match exclusive_claim(store, other, key)? {
+        Presence::Absent => return Ok(()),
+        Presence::Present => "is held on",
+        Presence::Unknown => "may still be held on the unreachable",
     };
-    match session
-        .ask::<Status>(&Request::Status(Inquiry::default()), None)
-        .map(|status| status.map(|it| it.facts.claims))
-    {
-        Ok(Some(Some(claims)))
-            if claims.iter().any(|claim| claim.exclusive && claim.key == key) =>
-        {
-            Presence::Present
+    Err(ErrorKind::Held.because(format!("the exclusive key '{key}' {how} session {other}")))
+}
+
+fn exclusive_claim(store: &Store, id: &RunId, key: &str) -> Result<Presence> {
+    let session = match store.find(id)? {
+        None | Some(Found::Finished(_)) => return Ok(Presence::Absent),
+        Some(Found::Live(session)) => session,
+        Some(Found::Unknown(doubt)) => {
+            return Ok(if store.may_have_host(&doubt.id) {
+                Presence::Unknown
+            } else {
+                Presence::Absent
+            });
         }
-        Ok(None | Some(Some(_))) => Presence::Absent,
-        Ok(Some(None)) | Err(_) => Presence::Unknown,
-    }
+    };
+    let claims = match session.ask::<Status>(&Request::Status(Inquiry::default()), None) {
+        Ok(None) => return Ok(Presence::Absent),
+        Ok(Some(status)) => status.facts.claims,
+        Err(_) => None,
+    };
+    Ok(match claims {
+        None => Presence::Unknown,
+        Some(claims) if claims.iter().any(|it| it.exclusive && it.key == key) => Presence::Present,
+        Some(_) => Presence::Absent,
+    })
 }
 
 /// Fails, naming the holders, if any of these is a running session that another holds or may hold.
-pub(super) fn check_unheld(
-    store: &Store,
-    records: &[Record],
-    authority: &Authority,
-    machine: &Machine,
-) -> Result<()> {
-    let is_live_session = |record: &&Record| {
-        record.kind == Kind::Session && run::state_of(record, machine) == State::Running
-    };
-    let sessions: Vec<&Record> =
-        records.iter().filter(|_| !authority.force).filter(is_live_session).collect();
-    let holders = |record: &Record, _: Option<&Status>, evidence: Evidence<'_>| {
-        let (ownership, reasons) = evidence.ownership(authority.key.as_deref());
+pub(super) fn check_unheld(runs: &[Run], authority: &Authority) -> Result<()> {
+    let sessions: Vec<&Run> = runs.iter().filter(|run| may_be_held(run, authority)).collect();
+    let mut held = Vec::new();
+    list::weigh(&sessions, &Judging::default(), |session, _, evidence: Evidence<'_>| {
+        let ownership = evidence.ownership(authority.key.as_deref());
         // A session that ended while it was being asked is nobody's.
-        let is_held = ownership != Presence::Absent
-            && store.load(&record.id).is_some()
-            && is_live_session(&record);
-        let name = record.name.as_ref().map(|name| format!(" '{name}'")).unwrap_or_default();
-        let how = if ownership == Presence::Present { "is" } else { "may be" };
-        is_held.then(|| format!("session {}{name} {how} in use: {}", record.id, reasons.join(", ")))
-    };
-    let held: Vec<String> = list::weigh(store, &sessions, &Judging::default(), machine, holders)
-        .into_iter()
-        .flatten()
-        .collect();
+        if let Err(error) = session::check_unheld(&session.record, ownership)
+            && may_be_held(session, authority)
+        {
+            held.push(error.message);
+        }
+    });
     if held.is_empty() { Ok(()) } else { Err(ErrorKind::Held.because(held.join("; "))) }
+}
+
+/// Has a session's host begin the teardown, in the same step as it finds that nobody holds it.
+pub(super) fn close_unless_held(run: &Run, authority: &Authority) -> Result<()> {
+    if !may_be_held(run, authority) {
+        return Ok(());
+    }
+    match run.ask::<()>(&Request::Stop { key: authority.key.clone() }, None) {
+        Ok(_) => Ok(()),
+        Err(error) if error.kind == ErrorKind::Held => Err(error),
+        // A host of 0.1.0 can only be asked, and one that is silent reads as unknown there too.
+        Err(_) => check_unheld(std::slice::from_ref(run), authority),
+    }
+}
+
+fn may_be_held(run: &Run, authority: &Authority) -> bool {
+    !authority.force && run.record.kind == Kind::Session && run.state() == State::Running
 }

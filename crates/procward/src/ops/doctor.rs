@@ -1,16 +1,23 @@
 //! `doctor`.
 
+use std::process::{Command, Stdio};
+
+use procward_core::process::Pid;
 use procward_core::wire::{Machine, RunId, State};
 use procward_sys::cgroup::Lease;
+use procward_sys::service_manager::{Logout, Unit};
 use procward_sys::table::System;
-use procward_sys::{files, machine, procfs, service_manager};
+use procward_sys::{machine, procfs, terminal};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Query, list};
+use crate::binary::Reaped;
 use crate::error::{Context, Result};
-use crate::record::Store;
+use crate::placement::{Placement, Purpose};
+use crate::record::{Store, identify};
 use crate::run;
+use crate::session::Outpost;
 
 /// One thing that was checked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -42,7 +49,7 @@ pub fn doctor(store: &Store) -> Vec<Finding> {
         level,
         detail,
     };
-    let machine = match run::identify() {
+    let machine = match identify() {
         Ok(machine) => machine,
         Err(error) => {
             return vec![finding(
@@ -81,7 +88,7 @@ pub fn doctor(store: &Store) -> Vec<Finding> {
         finding(
             "runtime-folder",
             folder(
-                store.runtime_folder("runs"),
+                store.try_runtime("alive").map(|()| store.runtime()),
                 "Records",
                 "Runs are guarded, but cannot be named, listed or swept",
             ),
@@ -89,12 +96,13 @@ pub fn doctor(store: &Store) -> Vec<Finding> {
         finding(
             "state-folder",
             folder(
-                store.state_folder("finished"),
+                store.try_state("finished").map(|()| store.state()),
                 "Finished reports",
-                "Reports and logs are not kept",
+                "Reports, logs and holds go to the runtime folder, and do not outlive it",
             ),
         ),
-        finding("logout", logout()),
+        finding("sessions", sessions(store)),
+        finding("logout", logout(store)),
         finding("runs", runs(store)),
     ]
 }
@@ -123,10 +131,8 @@ fn lease(machine: &Machine) -> (Level, String) {
     }
 }
 
-fn folder(made: Result<std::path::PathBuf>, content: &str, loss: &str) -> (Level, String) {
-    match made
-        .and_then(|path| files::check_writable(&path).context_at("write to", &path).map(|()| path))
-    {
+fn folder(tried: Result<&std::path::Path>, content: &str, loss: &str) -> (Level, String) {
+    match tried {
         Ok(path) => (Level::Ok, format!("{content} are kept in {}.", path.display())),
         Err(error) => (Level::Broken, format!("{loss}: {error}.")),
     }
@@ -149,17 +155,41 @@ fn runs(store: &Store) -> (Level, String) {
     }
 }
 
-fn logout() -> (Level, String) {
-    match (service_manager::has_user_manager(), service_manager::is_booted()) {
-        (true, _) => either(
-            service_manager::lingers(),
-            "Sessions get a systemd scope of their own, and outlive both your app's service and logout.",
-            "Sessions get a systemd scope of their own, but your last logout ends them; `loginctl enable-linger` prevents that.",
-        ),
-        (false, is_booted) => either(
-            !is_booted,
-            "No systemd is running, so logout does not end sessions.",
-            "No systemd user manager is in reach, so sessions stay in the caller's unit: stopping that ends them, as does logout if logind has KillUserProcesses=yes.",
-        ),
+fn sessions(store: &Store) -> (Level, String) {
+    let terminal = || terminal::open_pty(1, 1).map(drop).context("open a terminal");
+    match Outpost::try_out(store).and_then(|()| terminal()) {
+        Ok(()) => (Level::Ok, "A host can listen, be reached and open a terminal.".into()),
+        Err(error) => (Level::Broken, format!("No session, helper or daemon can start: {error}.")),
+    }
+}
+
+/// Has a stand-in placed as a session would be.
+fn logout(store: &Store) -> (Level, String) {
+    if Unit::own().is_none() {
+        return (
+            Level::Ok,
+            "This is no systemd service or login, so nothing ends sessions with it.".into(),
+        );
+    }
+    let quiet = Stdio::null;
+    let spawned = Command::new("cat").stdin(Stdio::piped()).stdout(quiet()).stderr(quiet()).spawn();
+    let mut stand_in = match spawned {
+        Ok(child) => child,
+        Err(cause) => {
+            return (Level::Limited, format!("Not tried, because `cat` cannot start: {cause}."));
+        }
+    };
+    let pid = i32::try_from(stand_in.id()).ok().and_then(Pid::new);
+    let placement = pid.map(|pid| Placement::find(store, pid, Purpose::Trial)).unwrap_or_default();
+    stand_in.stdin = None;
+    Reaped(Some(stand_in)).wait();
+    let warnings: Vec<String> = placement.warnings().collect();
+    if !warnings.is_empty() {
+        return (Level::Limited, format!("Started from here, {}.", warnings.join("; and ")));
+    }
+    match (placement.has_scope, Logout::ask().kills) {
+        (true, _) => (Level::Ok, "Sessions get a systemd scope of their own, and outlive both this service or login and logout.".into()),
+        (false, Some(_)) => (Level::Ok, "Sessions stay in this service or login, whose end leaves them running.".into()),
+        (false, None) => (Level::Limited, "Sessions stay in this service or login, and logind does not say whether its end is theirs.".into()),
     }
 }

@@ -3,7 +3,7 @@
 use procward_core::idleness::{DEFAULT_IDLE_FOR, Evidence};
 use procward_core::process::Presence;
 use procward_core::wire::{
-    Activity, ActivityVerdict, Entry, Kind, Labels, Machine, Millis, OsText, Pids, Record, RunId,
+    Activity, ActivityVerdict, Entry, Exit, Kind, Labels, Millis, OsText, Pids, Record, RunId,
     State,
 };
 use schemars::JsonSchema;
@@ -11,9 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::usage::Meter;
 use crate::error::Result;
-use crate::record::{Finished, Store};
+use crate::record::{Doubt, Finished, Found, Run, Scan, Store};
 use crate::run;
-use crate::session::{self, Inquiry, Status};
+use crate::session::{self, Dependents, Inquiry, Status};
 
 /// Which runs to look at.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -53,59 +53,63 @@ impl Judging {
 /// The runs that match, oldest first, and then the finished sessions that are retained. A record
 /// that cannot be read might match, so it is always listed.
 pub fn list(store: &Store, query: &Query) -> Result<Vec<Entry>> {
-    let mut entries = list_unfinished(store, query)?;
-    let is_wanted = |finished: &Finished| {
-        let Finished { record, .. } = finished;
-        record.kind == Kind::Session
-            && record.matches(&query.labels, query.scope.as_deref())
-            && entries.iter().all(|entry| entry.id != record.id)
-    };
-    let exited: Vec<Entry> =
-        store.load_all_finished().into_iter().filter(is_wanted).map(exited).collect();
-    entries.extend(exited);
-    Ok(entries)
-}
+    let mut scan = store.scan()?;
+    let mut entries = list_unfinished(&scan, query);
+    // A run that finished while it was being listed has lost its guards, but is not abandoned.
 
-pub(super) fn list_unfinished(store: &Store, query: &Query) -> Result<Vec<Entry>> {
-    let (machine, all) = (run::identify()?, store.load_all()?);
-    let readable = all.iter().filter_map(|(_, filed)| filed.as_ref().ok());
-    let records: Vec<&Record> =
-        readable.filter(|record| record.matches(&query.labels, query.scope.as_deref())).collect();
-    let mut entries = entries(store, &records, &query.judging, &machine);
-    if query.usage {
-        let meter = Meter::new(store);
-        for (entry, record) in entries.iter_mut().zip(&records) {
-            entry.usage = (record.machine == machine).then(|| meter.cost(record));
+    let is_unsettled = |entry: &Entry| {
+        entry.activity.verdict == ActivityVerdict::Unknown && !entry.command.is_empty()
+    };
+    let is_over = |id: &RunId| matches!(store.find(id), Ok(None | Some(Found::Finished(_))));
+    for entry in entries.extract_if(.., |it| is_unsettled(it) && is_over(&it.id)) {
+        scan.runs.retain(|run| *run.id() != entry.id);
+    }
+    entries.sort_by_key(|entry| entry.state == State::Exited);
+    for found in store.history(&scan)? {
+        let is_wanted = |record: &Record| {
+            record.kind == Kind::Session && record.matches(&query.labels, query.scope.as_deref())
+        };
+        match found {
+            _ if !found.record().is_none_or(is_wanted) => {}
+            Found::Finished(finished) => entries.push(exited(&finished)),
+            Found::Unknown(doubt) => entries.push(unknown(&doubt)),
+            Found::Live(_) => {}
         }
     }
-    // A run that finished while it was being listed has lost its guards, but is not abandoned.
-    entries.retain(|entry| {
-        entry.activity.verdict != ActivityVerdict::Unknown || store.load(&entry.id).is_some()
-    });
-    entries.extend(
-        all.iter()
-            .filter_map(|(id, filed)| Some(unreadable(id.clone(), filed.as_ref().err()?.clone()))),
-    );
     Ok(entries)
 }
 
-/// One entry for each record, with what the hosts of running sessions say.
-pub(crate) fn entries(
-    store: &Store,
-    records: &[&Record],
-    judging: &Judging,
-    machine: &Machine,
-) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = records.iter().map(|record| entry(record, machine)).collect();
-    let is_hosted = |(_, entry): &(&Record, &mut Entry)| {
+pub(super) fn list_unfinished(scan: &Scan, query: &Query) -> Vec<Entry> {
+    let matches = |run: &&Run| run.record.matches(&query.labels, query.scope.as_deref());
+    let runs: Vec<&Run> = scan.runs.iter().filter(matches).collect();
+    let mut entries = entries(&runs, &query.judging, &Dependents::in_scan(scan));
+    if let Some(first) = runs.first().filter(|_| query.usage) {
+        let meter = Meter::new(&first.store);
+        for (entry, run) in entries.iter_mut().zip(&runs) {
+            entry.usage = run.is_here().then(|| meter.cost(&run.record));
+        }
+    }
+    entries.extend(scan.doubts.iter().map(unknown));
+    entries
+}
+
+/// One entry for each run, with what the hosts of running sessions say.
+pub(crate) fn entries(runs: &[&Run], judging: &Judging, dependents: &Dependents<'_>) -> Vec<Entry> {
+    let mut entries: Vec<Entry> = runs.iter().map(|run| entry(run)).collect();
+    let is_hosted = |(_, entry): &(&Run, &mut Entry)| {
         entry.kind == Kind::Session && entry.state == State::Running
     };
     let (sessions, hosted): (Vec<_>, Vec<_>) =
-        records.iter().copied().zip(&mut entries).filter(is_hosted).unzip();
-    let mut hosted = hosted.into_iter();
-    weigh(store, &sessions, judging, machine, |_, status, evidence| {
+        runs.iter().copied().zip(&mut entries).filter(is_hosted).unzip();
+    let (mut hosted, idle_for) = (hosted.into_iter(), judging.inquiry().idle_for.0);
+    weigh(&sessions, judging, |session, status, evidence| {
         let Some(entry) = hosted.next() else { return };
-        entry.activity = evidence.verdict(judging.inquiry().idle_for.0);
+        entry.activity = evidence.verdict(idle_for);
+        // These are costly to find, and matter only here.
+        if entry.activity.verdict == ActivityVerdict::Idle {
+            entry.activity = Evidence { dependents: dependents.of(&session.record), ..evidence }
+                .verdict(idle_for);
+        }
         entry.ownership = evidence.ownership(None).0;
         let claims =
             status.and_then(|status| status.facts.claims.as_deref()).zip(evidence.holds.ok());
@@ -116,55 +120,71 @@ pub(crate) fn entries(
     entries
 }
 
-/// Gathers the evidence about each session, and hands it to `judge`.
-pub(super) fn weigh<T>(
-    store: &Store,
-    sessions: &[&Record],
+/// Gathers what each session's host and the holds say, and hands that to `judge`.
+pub(super) fn weigh(
+    sessions: &[&Run],
     judging: &Judging,
-    machine: &Machine,
-    mut judge: impl FnMut(&Record, Option<&Status>, Evidence<'_>) -> T,
-) -> Vec<T> {
-    let ids: Vec<&RunId> = sessions.iter().map(|record| &record.id).collect();
-    let (statuses, holds) =
-        (session::survey(store, &ids, &judging.inquiry()), store.load_holds(machine));
-    let weigh_one = |(record, status): (&&Record, &Result<Status, String>)| {
-        let holds =
-            holds.as_ref().map(|holds| holds.on(record)).map_err(|error| error.message.as_str());
-        let facts = status.as_ref().map(|status| &status.facts).map_err(String::as_str);
-        judge(
-            record,
-            status.as_ref().ok(),
-            Evidence { facts, holds: holds.as_deref().map_err(|cause| *cause) },
-        )
-    };
-    sessions.iter().zip(&statuses).map(weigh_one).collect()
+    mut judge: impl FnMut(&Run, Option<&Status>, Evidence<'_>),
+) {
+    let Some(first) = sessions.first() else { return };
+    let statuses = session::survey(sessions, &judging.inquiry());
+    let holds = first.store.load_holds(&first.here);
+    for (session, status) in sessions.iter().zip(&statuses) {
+        let holds = holds.as_ref().map(|holds| holds.on(&session.record));
+        let evidence = Evidence {
+            facts: status.as_ref().map(|status| &status.facts).map_err(String::as_str),
+            holds: holds.as_deref().map_err(|error| error.message.as_str()),
+            dependents: Ok(&[]),
+        };
+        judge(session, status.as_ref().ok(), evidence);
+    }
 }
 
-fn entry(record: &Record, machine: &Machine) -> Entry {
+fn entry(run: &Run) -> Entry {
     use ActivityVerdict::{Busy, Unknown};
-    let state = run::state_of(record, machine);
+    let (record, state) = (&run.record, run.state());
+    let is_only_a_log = || run.store.load(run.id()).is_none() && record.kind == Kind::Session;
+    let is_elsewhere = !run.is_here() && record.machine.boot_id == run.here.boot_id;
     let (verdict, reason) = match state {
         State::Running if record.exit.is_some() => (Busy, "its leftovers are running"),
         State::Running => (Busy, "its command is running"),
         State::Stopping => (Busy, "it is being stopped"),
+        State::Abandoned if is_only_a_log() && run::is_provably_over(run) => {
+            return ended(record, "it was cut off".into(), record.exit.unwrap_or_default());
+        }
+        State::Abandoned if is_elsewhere => {
+            (Unknown, "its guards are gone, in another PID namespace")
+        }
         State::Abandoned | State::Exited => {
             (Unknown, "its guards are gone; `procward sweep` finishes it")
         }
-        State::Unknown if record.machine != *machine => (Unknown, "it is in another PID namespace"),
+        State::Unknown if is_elsewhere => (Unknown, "it is in another PID namespace"),
+        State::Unknown if !run.is_here() => (Unknown, "it is on another computer"),
         State::Unknown => (Unknown, "its guards cannot be read"),
     };
     described(record, state, Activity { verdict, reasons: vec![reason.into()] })
 }
 
-fn exited(Finished { record, report, .. }: Finished) -> Entry {
-    let activity = Activity {
-        verdict: ActivityVerdict::Idle,
-        reasons: vec![format!("it has ended with {}", report.exit)],
+fn exited(Finished { record, report, .. }: &Finished) -> Entry {
+    let how = match report.cut_off_by {
+        None => format!("it has ended with {}", report.exit),
+        Some(cut_off) => format!("it was {cut_off}"),
     };
-    Entry {
-        pids: Pids::default(),
-        exit: Some(report.exit),
-        ..described(&record, State::Exited, activity)
+    ended(record, how, report.exit)
+}
+
+fn ended(record: &Record, how: String, exit: Exit) -> Entry {
+    let activity = Activity { verdict: ActivityVerdict::Idle, reasons: vec![how] };
+    Entry { pids: Pids::default(), exit: Some(exit), ..described(record, State::Exited, activity) }
+}
+
+fn unknown(doubt: &Doubt) -> Entry {
+    let bare = unreadable(doubt.id.clone(), doubt.cause.clone());
+    match &doubt.record {
+        Some(record) => {
+            Entry { pids: Pids::default(), ..described(record, State::Unknown, bare.activity) }
+        }
+        None => bare,
     }
 }
 

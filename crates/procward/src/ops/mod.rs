@@ -5,9 +5,11 @@
 //! them.
 
 pub(crate) mod claims;
+mod context;
 mod doctor;
 pub(crate) mod list;
 mod names;
+mod pattern;
 mod prune;
 mod select;
 mod signal;
@@ -21,14 +23,17 @@ pub(crate) mod usage;
 mod wait;
 mod who;
 
+#[doc(hidden)]
+pub use context::Context;
+pub(crate) use context::Requester;
 pub use doctor::{Finding, Level, doctor};
 pub use list::{Judging, Query, list};
-pub(crate) use names::reserve_name;
+pub(crate) use names::{reserve_name, reserve_name_after};
 pub use prune::{Kept, Prune, Pruned, prune};
 pub use select::{Selection, Target, resolve};
 pub use signal::signal;
 pub(crate) use spawn::{adopt, capture};
-pub(crate) use start::start;
+pub(crate) use start::{reserve_for_session, start};
 pub use stop::{Stopped, forget, stop, sweep};
 pub use strays::strays;
 pub(crate) use strays::strays_for;
@@ -37,17 +42,3 @@ pub use tree::tree;
 pub use wait::Until;
 pub(crate) use wait::{await_report, wait};
 pub use who::{Subject, who};
-
-/// What the daemon lends to an operation.
-pub(crate) struct Context<'a> {
-    pub store: &'a crate::Store,
-    /// The procward to start hosts and fronts from.
-    pub binary: &'a std::path::Path,
-    /// The process that is asking.
-    pub client: Option<crate::Pid>,
-    pub patience: crate::session::Patience<'a>,
-    /// The hosts that were started, for the daemon to reap.
-    pub children: &'a std::sync::Mutex<Vec<std::process::Child>>,
-    /// The limit that the daemon had before it raised its own.
-    pub descriptor_limit: Option<u64>,
-}

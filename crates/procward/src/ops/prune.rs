@@ -1,15 +1,16 @@
 //! `prune`. Nothing here can end a session: only its own host can, on its own evidence.
 
-use procward_core::wire::{Activity, ActivityVerdict, Kind, RunId};
+use procward_core::process::Presence;
+use procward_core::wire::{Activity, ActivityVerdict, Kind, RunId, State};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::usage::Meter;
 use super::{Query, list, wait};
 use crate::error::Result;
-use crate::record::Store;
+use crate::record::{Run, Store};
 use crate::run;
-use crate::session::{Patience, Request, Session};
+use crate::session::{Patience, Request};
 
 /// Which idle sessions to end.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -50,15 +51,17 @@ pub struct Kept {
 
 /// Ends the sessions that are proved idle.
 pub fn prune(store: &Store, prune: &Prune) -> Result<Pruned> {
-    let mut pruned = Pruned::default();
-    for entry in list::list_unfinished(store, &prune.query)?
-        .into_iter()
-        .filter(|entry| entry.kind == Kind::Session)
+    let (mut pruned, scan) = (Pruned::default(), store.scan()?);
+    let run_of = |id: &RunId| scan.runs.iter().find(|run| run.id() == id);
+    let entries = list::list_unfinished(&scan, &prune.query).into_iter();
+    for entry in entries.filter(|entry| entry.kind == Kind::Session && entry.state != State::Exited)
     {
         let is_shown = prune.only.as_ref().is_none_or(|shown| shown.contains(&entry.id));
         match entry.activity.verdict {
             ActivityVerdict::Idle if is_shown => {
-                pruned.selected_memory_bytes += memory(store, &entry.id).unwrap_or(0);
+                let cost = run_of(&entry.id).map(|run| Meter::new(store).cost(&run.record));
+                pruned.selected_memory_bytes +=
+                    cost.and_then(|cost| cost.memory_bytes).unwrap_or(0);
                 pruned.selected.push(entry.id);
             }
             ActivityVerdict::Idle => {
@@ -70,13 +73,14 @@ pub fn prune(store: &Store, prune: &Prune) -> Result<Pruned> {
     if prune.dry_run {
         return Ok(pruned);
     }
-    let selected = pruned.selected.clone();
-    let ending: Vec<_> = selected.iter().map(|id| (id, close(store, id, &prune.query))).collect();
-    for (id, closed) in ending {
-        let ended = closed.map(|session| {
+    let selected = pruned.selected.iter().filter_map(run_of);
+    let ending: Vec<_> = selected.map(|session| (session, close(session, &prune.query))).collect();
+    for (session, closed) in ending {
+        let id = session.id();
+        let ended = closed.map(|()| {
             let patience =
                 Patience::default().at_most(Some(run::longest_teardown(&session.record)));
-            wait::for_end(&session, patience)
+            wait::for_end(session, patience)
         });
         match ended {
             Ok(Ok(report)) if report.cleanup.is_clean() => pruned.stopped.push(id.clone()),
@@ -98,23 +102,17 @@ impl Pruned {
     }
 }
 
-fn memory(store: &Store, id: &RunId) -> Option<u64> {
-    Meter::new(store).cost(&store.load(id)?.ok()?).memory_bytes
-}
-
-/// Has the host check again and close admission, while no hold can be added.
-fn close<'a>(store: &'a Store, id: &RunId, query: &Query) -> Result<Session<'a>, Vec<String>> {
-    let reasons = |error: crate::Error| vec![error.message];
-    let record = store
-        .load(id)
-        .unwrap_or(Err("it has ended by itself".into()))
-        .map_err(|cause| vec![cause])?;
-    let session = Session { store, record, machine: run::identify().map_err(reasons)? };
-    let _holds = store.lock_holds().map_err(reasons)?;
-    let holds = store.load_holds(&session.machine).map_err(reasons)?.on(&session.record);
+/// Has the host check again and close admission in the same step.
+fn close(session: &Run, query: &Query) -> Result<(), Vec<String>> {
+    let (Run { store, record, here }, reasons) =
+        (session, |error: crate::Error| vec![error.message]);
+    // A host of 0.1.0 reads no holds itself, so none may be added until it has answered.
+    let is_released = store.guard_lock(&record.id) != Presence::Present;
+    let _unchanging = is_released.then(|| store.lock_holds()).transpose().map_err(reasons)?;
+    let holds = store.load_holds(here).map_err(reasons)?.on(record);
     let request = Request::Prune { inquiry: query.judging.inquiry(), holds };
     match session.ask::<Activity>(&request, None).map_err(reasons)? {
-        Some(Activity { verdict: ActivityVerdict::Idle, .. }) => Ok(session),
+        Some(Activity { verdict: ActivityVerdict::Idle, .. }) => Ok(()),
         Some(activity) => Err(activity.reasons),
         None => Err(reasons(session.ended())),
     }

@@ -1,11 +1,11 @@
 //! Finding the runs that a user means.
 
-use procward_core::wire::{Authority, ErrorKind, Labels, Record, RunId};
+use procward_core::wire::{Authority, ErrorKind, Labels, RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::record::{Filed, Finished, Store};
+use crate::record::{Found, Store};
 
 /// One run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -37,84 +37,57 @@ pub struct Selection {
     pub authority: Authority,
 }
 
-pub(crate) enum Found {
-    Recorded(Record),
-    Finished(Finished),
-    Unreadable(RunId, String),
-}
-
-impl Found {
-    fn of(id: RunId, filed: Filed) -> Self {
-        filed.map_or_else(|cause| Self::Unreadable(id, cause), Self::Recorded)
-    }
-
-    pub fn id(&self) -> &RunId {
-        match self {
-            Self::Recorded(record) | Self::Finished(Finished { record, .. }) => &record.id,
-            Self::Unreadable(id, _) => id,
-        }
-    }
-
-    pub fn record(&self) -> Option<&Record> {
-        match self {
-            Self::Recorded(record) | Self::Finished(Finished { record, .. }) => Some(record),
-            Self::Unreadable(..) => None,
-        }
-    }
-
-    /// The record of a run that has not finished.
-    pub fn unfinished(self) -> Result<Record> {
-        match self {
-            Self::Recorded(record) => Ok(record),
-            Self::Finished(Finished { report, .. }) => Err(ErrorKind::Ended
-                .because(format!("run {} has ended with {}", report.id, report.exit))),
-            Self::Unreadable(id, cause) => Err(ErrorKind::Unknown.because(format!(
-                "run {id} is unknown: {cause}; `procward sweep --forget {id}` drops it"
-            ))),
-        }
-    }
-}
-
 impl Target {
     /// A live run's name wins over a finished one's, and both over a prefix.
     pub(crate) fn find(&self, store: &Store) -> Result<Found> {
-        if let Ok(id) = self.run.parse::<RunId>() {
-            let live = store.load(&id).map(|filed| Found::of(id.clone(), filed));
-            if let Some(found) = live.or_else(|| store.load_finished(&id).map(Found::Finished)) {
-                return Ok(found);
-            }
+        if let Ok(id) = self.run.parse::<RunId>()
+            && let Some(found) = store.find(&id)?
+        {
+            return Ok(found);
         }
-        if let Some(record) = store.load_named(&self.run, self.scope.as_deref())? {
-            return Ok(Found::Recorded(record));
+        match store.find_named(&self.run, self.scope.as_deref())? {
+            Some(found) => Ok(found),
+            None => self.search(store),
         }
-        let has_name = |record: &Record| record.name.as_ref() == Some(&self.run);
-        let is_named =
-            |found: &Found| found.record().is_some_and(|it| has_name(it) && it.scope == self.scope);
-        let mut all: Vec<Found> =
-            store.load_all()?.into_iter().map(|(id, filed)| Found::of(id, filed)).collect();
-        if !all.iter().any(is_named) {
-            let mut finished = store.load_all_finished();
-            finished.retain(|finished| all.iter().all(|live| *live.id() != finished.record.id));
-            all.extend(finished.into_iter().map(Found::Finished));
-        }
-        if let Some(index) = all.iter().rposition(is_named) {
+    }
+
+    fn search(&self, store: &Store) -> Result<Found> {
+        let is_named = |found: &Found| found.is_named(&self.run, self.scope.as_deref());
+        let scan = store.scan()?;
+        let mut all: Vec<Found> = scan.runs.iter().cloned().map(Found::Live).collect();
+        let is_holder = |found: &Found| matches!(found, Found::Live(run) if run.holds_its_name());
+        if let Some(index) = all.iter().rposition(|found| is_named(found) && is_holder(found)) {
             return Ok(all.swap_remove(index));
         }
-        if let Some(other) = all.iter().filter_map(Found::record).find(|record| has_name(record)) {
+        // A record that cannot be read may have this name, and would then be the one that is meant.
+        let doubt = scan.doubts.first().map(|doubt| {
+            ErrorKind::Unknown.because(format!(
+                "'{}' may be a run that cannot be read: {}",
+                self.run,
+                doubt.error()
+            ))
+        });
+        all.extend(store.history(&scan)?);
+        all.extend(scan.doubts.into_iter().map(Found::Unknown));
+        let named = all.iter().filter(|found| is_named(found));
+        if let Some(latest) = named.max_by_key(|found| found.record().map(|it| it.started_at_ms)) {
+            return doubt.map_or_else(|| Ok(latest.clone()), Err);
+        }
+        let mut records = all.iter().filter_map(Found::record);
+        if let Some(other) = records.find(|record| record.name.as_ref() == Some(&self.run)) {
             let scope =
                 other.scope.as_ref().map_or("no scope".into(), |scope| format!("scope '{scope}'"));
-            return Err(self.missing(&format!("{} has that name in {scope}", other.id)));
+            return Err(
+                doubt.unwrap_or(self.missing(&format!("{} has that name in {scope}", other.id)))
+            );
         }
         all.retain(|found| !self.run.is_empty() && found.id().as_str().starts_with(&self.run));
         if all.len() > 1 {
             let ids: Vec<&str> = all.iter().map(|found| found.id().as_str()).take(5).collect();
-            return Err(ErrorKind::Ambiguous.because(format!(
-                "'{}' fits several runs: {}",
-                self.run,
-                ids.join(", ")
-            )));
+            let message = format!("'{}' fits several runs: {}", self.run, ids.join(", "));
+            return Err(ErrorKind::Ambiguous.because(message));
         }
-        all.pop().ok_or_else(|| self.missing("`procward ls` lists them"))
+        all.pop().ok_or_else(|| doubt.unwrap_or(self.missing("`procward ls` lists them")))
     }
 
     fn missing(&self, hint: &str) -> procward_core::wire::Error {

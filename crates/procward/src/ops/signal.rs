@@ -6,19 +6,18 @@ use procward_core::wire::ErrorKind;
 use super::Target;
 use crate::error::Result;
 use crate::record::Store;
-use crate::run;
 
 /// Sends a signal to a run's root, and returns that PID.
 pub fn signal(store: &Store, target: &Target, signal: Signal) -> Result<Pid> {
-    let (record, table) = (target.find(store)?.unfinished()?, store.table());
-    let id = &record.id;
-    if record.machine != run::identify()? {
+    let (run, table) = (target.find(store)?.live()?, store.table());
+    let (record, id) = (&run.record, run.id());
+    if !run.is_here() {
         return Err(
             ErrorKind::Unknown.because(format!("run {id} is from another boot or PID namespace"))
         );
     }
     let root =
-        record.root.ok_or(Miss::Gone).and_then(|root| Member::recorded(&table, &record, &root));
+        record.root.ok_or(Miss::Gone).and_then(|root| Member::recorded(&table, record, &root));
     root.and_then(|root| root.signal(&table, &[signal]).map(|()| root.process.pid)).map_err(
         |miss| match miss {
             Miss::Gone => ErrorKind::Ended.because(format!(

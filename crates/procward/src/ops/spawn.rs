@@ -6,25 +6,22 @@ use procward_core::process::Pid;
 use procward_core::wire::{Caller, CaptureOptions, Captured, Owner, RunId, Spec, Task};
 
 use super::Context;
-use crate::command::Command;
-use crate::error::Result;
+use crate::command::{Child, Command};
+use crate::error::{Context as _, Result};
+use crate::record::Store;
 
 pub(crate) fn capture(
     context: &Context<'_>,
     mut spec: Spec,
     options: CaptureOptions,
-    caller: Caller,
+    mut caller: Caller,
 ) -> Result<Captured> {
-    let program = &mut spec.program;
-    if let Some(folder) = caller.folder {
-        program.cwd = Some(
-            program
-                .cwd
-                .as_ref()
-                .map_or(folder.clone(), |cwd| folder.as_path().join(cwd.as_path()).into()),
-        );
+    if let Some(folder) = &caller.folder {
+        // Otherwise a missing folder would read as a missing binary.
+        std::fs::metadata(folder.as_path().join(".")).context_at("run in", folder.as_path())?;
     }
-    if let Some(mut environment) = caller.environment.filter(|_| !program.clear_env) {
+    let program = &mut spec.program;
+    if let Some(mut environment) = caller.environment.take().filter(|_| !program.clear_env) {
         environment.retain(|(name, _)| !program.unset.contains(name));
         program.env.splice(..0, environment);
         program.clear_env = true;
@@ -32,19 +29,26 @@ pub(crate) fn capture(
     if spec.policy.owner == Owner::Default {
         spec.policy.owner = context.client.map_or(Owner::Default, Owner::Pid);
     }
-    front(context, spec)
-        .capture_or_yield(CaptureOptions { stream: false, ..options }, context.patience.cancel)
+    let task = Task::Capture(CaptureOptions { stream: false, ..options });
+    start_front(context, spec, task, &caller)?.attend_capture(context.patience.cancel, |_| Ok(()))
 }
 
 pub(crate) fn adopt(context: &Context<'_>, pid: Pid, mut spec: Spec) -> Result<RunId> {
     if spec.policy.owner == Owner::Default {
         spec.policy.owner = Owner::None;
     }
-    Ok(front(context, spec).start(Task::Adopt(pid))?.id().clone())
+    Ok(start_front(context, spec, Task::Adopt(pid), &Caller::default())?.id().clone())
 }
 
-fn front(context: &Context<'_>, spec: Spec) -> Command {
+fn start_front(context: &Context<'_>, spec: Spec, task: Task, caller: &Caller) -> Result<Child> {
+    context.check_confinement()?;
     let mut command = Command::from(spec);
-    command.binary(context.binary).runtime_dir(context.store.runtime()).stdin(Stdio::null());
-    command
+    // Our own standard streams may be a connection, which a session must not hold open.
+    command.binary(context.binary).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let is_relative =
+        std::env::var_os("PROCWARD_DIR").is_some_and(|it| std::path::Path::new(&it).is_relative());
+    if is_relative || context.store.runtime() != Store::from_env().runtime() {
+        command.runtime_dir(context.store.runtime());
+    }
+    command.start_with(task, |front| context.hand_down(caller, front))
 }

@@ -3,57 +3,68 @@
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
 
-use procward_core::wire::{ErrorKind, RUN_ID_VARIABLE, Start, Started, TOKEN_VARIABLE};
+use procward_core::wire::{ErrorKind, RUN_ID_VARIABLE, RunId, Start, Started, TOKEN_VARIABLE};
 use procward_sys::descriptors;
 
-use super::{Context, claims};
+use super::{Context, claims, reserve_name_after};
+use crate::binary::{self, Reaped};
 use crate::channel::Channel;
 use crate::error::{Context as _, Result};
-use crate::session::{self, Opening, Patience};
+use crate::record::{Lock, NameLock, Store, check_key};
+use crate::run;
+use crate::session::Opening;
 
-/// Starts a host, and returns once the session's command has been executed.
+/// Starts a host, and returns once the session's command has been executed. The host inherits
+/// from this process, and leaves it at once.
 pub(crate) fn start(context: &Context<'_>, mut start: Start) -> Result<Started> {
-    let key = start.key.take().map_or_else(crate::random_secret, Ok)?;
-    let id = session::id_for(context.store, &key);
-    start.key = Some(key);
-    let _keys = start
-        .claim
-        .as_ref()
-        .map(|terms| claims::reserve_key(context.store, terms, &id))
-        .transpose()?;
+    start.key.as_ref().map_or(Ok(()), |key| check_key("a session's key", key))?;
+    run::check_tags(&start.spec.tags)?;
+    context.check_confinement()?;
+    let store = context.store_for(&start.caller);
+    let mut caller = std::mem::take(&mut start.caller);
+    let home = || std::env::var_os("HOME").unwrap_or("/".into()).into();
+    let folder = caller.folder.get_or_insert_with(home).clone();
 
-    let mut host = crate::command::procward(context.binary);
+    let mut host = binary::command(context.binary);
     let (ours, theirs) = UnixStream::pair().context("make a socket")?;
     let fd = descriptors::pass(&mut host, theirs.into()).context("pass a socket")?;
-    host.args(["host", &fd.to_string()])
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    if let Some(environment) = start.caller.environment.take() {
+    host.args(["host", &fd.to_string()]);
+    host.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    context.hand_down(&caller, &mut host);
+    if let Some(environment) = caller.environment {
         host.env_clear().envs(environment.into_iter().map(|(name, value)| (name.0, value.0)));
     }
     host.env_remove(TOKEN_VARIABLE).env_remove(RUN_ID_VARIABLE);
-    let folder = start
-        .caller
-        .folder
-        .take()
-        .map(|folder| folder.0)
-        .or_else(|| std::env::var_os("HOME"))
-        .unwrap_or("/".into());
-    // Locked first, so that even a host that exits at once is on the list when it is looked for.
-    let mut children = context.children.lock().context("note the host")?;
-    children
-        .push(host.current_dir(&folder).spawn().context_at("start a session in", folder.as_ref())?);
-    drop((children, host));
+    let child = Reaped(Some(host.spawn().context_at("start a session in", folder.as_path())?));
+    // It holds the other end of the socket, which must close if the host dies.
+    drop(host);
 
     let mut channel = Channel::new(ours);
-    channel.send(&Opening {
-        store: context.store.folders(),
-        start,
-        descriptor_limit: context.descriptor_limit,
-    });
-    let answer = Patience::default().receive(&mut channel)?;
-    answer.unwrap_or_else(|| {
-        Err(ErrorKind::Failed.because("the session's host died while it was starting"))
-    })
+    channel.send(&Opening { folders: store.folders(), start });
+    let Some(answer) = context.patience.receive_or_withdraw(&mut channel)? else {
+        return Err(ErrorKind::Failed.because("the session's host died while it was starting"));
+    };
+    child.wait();
+    answer
+}
+
+/// In the new host: makes the session's name and exclusive key its own, until it is on record.
+pub(crate) fn reserve_for_session(
+    store: &Store,
+    start: &Start,
+    id: &RunId,
+    check_wanted: &mut dyn FnMut() -> Result<()>,
+) -> Result<(Option<NameLock>, Option<Lock>)> {
+    let rehearse = || {
+        if let Some(terms) = &start.claim {
+            claims::check_key_is_free(store, &terms.key, id)?;
+        }
+        run::rehearse(&start.spec)?;
+        check_wanted()
+    };
+    let name_lock = reserve_name_after(store, &start.spec.tags, rehearse)?;
+    let key_lock =
+        start.claim.as_ref().map(|terms| claims::reserve_key(store, terms, id)).transpose()?;
+    check_wanted()?;
+    Ok((name_lock, key_lock))
 }

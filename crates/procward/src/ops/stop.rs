@@ -1,18 +1,15 @@
 //! `stop` and `sweep`.
 
-use procward_core::wire::{Error, ErrorKind, Record, Report, RunId, State};
+use procward_core::process::Presence;
+use procward_core::wire::{Error, ErrorKind, Kind, Report, RunId, State};
 use procward_sys::signals::Deferral;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::select::Found;
 use super::{Selection, Target, claims};
 use crate::error::Result;
-use crate::record::Store;
-use crate::run::{self, RequestedStop};
-
-/// How many runs wait out their grace side by side.
-const AT_ONCE: usize = 32;
+use crate::record::{Found, Run, Store, check_key, identify};
+use crate::run::{self, IfUnrecorded};
 
 /// What became of several runs. One run's failure does not keep the others from being ended.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -29,9 +26,12 @@ impl Stopped {
         self.failures.is_empty() && self.reports.iter().all(|report| report.cleanup.is_clean())
     }
 
-    fn add(&mut self, result: Result<Report>) {
+    fn add(&mut self, result: Result<(Report, Option<Error>)>) {
         match result {
-            Ok(report) => self.reports.push(report),
+            Ok((report, report_error)) => {
+                self.reports.push(report);
+                self.failures.extend(report_error);
+            }
             Err(error) => self.failures.push(error),
         }
     }
@@ -43,79 +43,101 @@ pub fn stop(store: &Store, selection: &Selection) -> Result<Stopped> {
     if selection.runs.is_empty() && selection.labels.is_empty() {
         return Err(ErrorKind::Invalid.because("name the runs to stop, or select them by label"));
     }
-    let machine = run::identify()?;
+    let authority = &selection.authority;
+    authority
+        .key
+        .iter()
+        .filter(|key| !key.is_empty())
+        .try_for_each(|key| check_key("a key", key))?;
     let mut stopped = Stopped::default();
-    let mut records = Vec::new();
-    if !selection.labels.is_empty() {
-        let readable = store.load_all()?.into_iter().filter_map(|(_, filed)| filed.ok());
-        records.extend(
-            readable.filter(|record| record.matches(&selection.labels, selection.scope.as_deref())),
-        );
+    let runs = select(store, selection, &mut stopped)?;
+    if runs.len() > 1 {
+        claims::check_unheld(&runs, authority)?;
     }
-    for run in &selection.runs {
-        match (Target { run: run.clone(), scope: selection.scope.clone() }).find(store) {
-            Ok(Found::Finished(finished)) => stopped.add(Ok(finished.report)),
-            found => match found.and_then(Found::unfinished) {
-                Ok(record) if records.iter().any(|other: &Record| other.id == record.id) => {}
-                Ok(record) => records.push(record),
-                Err(error) => stopped.add(Err(error)),
-            },
+    // Sessions come first, so that one that has just come to be held still saves the other runs.
+    let mut has_begun = false;
+    let mut saved: Vec<RunId> = Vec::new();
+    for session in runs.iter().filter(|run| run.record.kind == Kind::Session) {
+        match claims::close_unless_held(session, authority) {
+            Ok(()) => has_begun = true,
+            Err(error) if !has_begun => return Err(error),
+            Err(error) => {
+                saved.push(session.id().clone());
+                stopped.failures.push(error);
+            }
         }
     }
-    claims::check_unheld(store, &records, &selection.authority, &machine)?;
+    let runs: Vec<Run> = runs.into_iter().filter(|run| !saved.contains(run.id())).collect();
     // A guard goes on without us. An abandoned run's teardown must not be cancelled.
-    let is_abandoned = |record| run::state_of(record, &machine) == State::Abandoned;
-    let _uninterrupted = records.iter().any(is_abandoned).then(Deferral::begin);
-    let requests: Vec<_> =
-        records.into_iter().map(|record| RequestedStop::ask(record, &machine)).collect();
-    for result in side_by_side(requests, |request| request?.wait(store, &machine)) {
+    let _uninterrupted =
+        runs.iter().any(|run| run.state() == State::Abandoned).then(Deferral::begin);
+    for result in run::stop_all(runs) {
         stopped.add(result);
     }
     Ok(stopped)
 }
 
+/// The live runs of a selection. What else it names goes to `stopped`.
+fn select(store: &Store, selection: &Selection, stopped: &mut Stopped) -> Result<Vec<Run>> {
+    let mut runs = Vec::new();
+    if !selection.labels.is_empty() {
+        let scan = store.scan()?;
+        runs = scan.runs;
+        runs.retain(|run| run.record.matches(&selection.labels, selection.scope.as_deref()));
+        // A record that cannot be read may have these labels.
+        stopped.failures.extend(scan.doubts.iter().map(|doubt| doubt.error()));
+    }
+    for name in &selection.runs {
+        match (Target { run: name.clone(), scope: selection.scope.clone() }).find(store) {
+            Ok(Found::Live(run)) if runs.iter().any(|other| other.id() == run.id()) => {}
+            Ok(Found::Live(run)) => runs.push(run),
+            Ok(Found::Finished(finished)) => stopped.reports.push(finished.report),
+            Ok(Found::Unknown(doubt)) => stopped.failures.push(doubt.error()),
+            Err(error) => stopped.failures.push(error),
+        }
+    }
+    Ok(runs)
+}
+
 /// Finishes every run whose guards are proved dead, and removes what dead processes left.
 pub fn sweep(store: &Store) -> Result<Stopped> {
-    let machine = run::identify()?;
-    let records: Vec<Record> =
-        store.load_all()?.into_iter().filter_map(|(_, filed)| filed.ok()).collect();
+    let (here, scan) = (identify()?, store.scan()?);
+    let is_in_reach = |run: &&Run| run.is_here() || run::is_provably_over(run);
     let abandoned =
-        records.iter().filter(|record| run::state_of(record, &machine) == State::Abandoned);
+        scan.runs.iter().filter(|run| run.state() == State::Abandoned).filter(is_in_reach);
     let mut swept = Stopped::default();
-    let results = side_by_side(abandoned.collect(), |record| run::recover(store, &machine, record));
-    results.into_iter().filter_map(Result::transpose).for_each(|result| swept.add(result));
-    run::remove_stale_leases(&machine, records.iter());
-    store.unregister_dead(&machine);
-    store.remove_debris(&machine);
+    for result in run::recover_all(abandoned.cloned().collect(), IfUnrecorded::Skip) {
+        if let Some(result) = result.transpose() {
+            swept.add(result.map(|outcome| (outcome.report, outcome.report_error)));
+        }
+    }
+    run::remove_stale_leases(&here, scan.runs.iter().map(|run| &run.record));
+    for place in store.places() {
+        run::remove_unused_scratch(&place, &here);
+        place.unregister_dead(&here);
+        place.remove_debris(&here);
+    }
+    store.expire();
     Ok(swept)
 }
 
 /// Drops what is stored about a run that no guard holds. This signals nothing.
 pub fn forget(store: &Store, target: &Target) -> Result<RunId> {
     let found = target.find(store)?;
-    if let Found::Recorded(record) = &found
-        && matches!(run::state_of(record, &run::identify()?), State::Running | State::Stopping)
-    {
-        let id = &record.id;
-        return Err(ErrorKind::Refused
-            .because(format!("run {id} is still guarded; `procward stop {id}` ends it")));
+    let id = found.id();
+    let (place, is_guarded) = match &found {
+        Found::Live(run) => {
+            let is_locked = run.store.guard_lock(id) == Presence::Present;
+            (&run.store, is_locked || matches!(run.state(), State::Running | State::Stopping))
+        }
+        Found::Unknown(doubt) => (&doubt.store, doubt.may_be_guarded()),
+        Found::Finished(_) => (store, false),
+    };
+    if is_guarded {
+        let message = format!("run {id} is still guarded; `procward stop {id}` ends it");
+        return Err(ErrorKind::Refused.because(message));
     }
-    store.remove(found.id())?;
-    store.remove_finished(found.id());
-    Ok(found.id().clone())
-}
-
-fn side_by_side<T: Send, R: Send>(mut items: Vec<T>, work: impl Fn(T) -> R + Sync) -> Vec<R> {
-    let mut results = Vec::new();
-    while !items.is_empty() {
-        std::thread::scope(|scope| {
-            let batch = items.drain(..items.len().min(AT_ONCE));
-            let threads: Vec<_> = batch.map(|item| scope.spawn(|| work(item))).collect();
-            let finish = |thread: std::thread::ScopedJoinHandle<'_, R>| {
-                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            };
-            results.extend(threads.into_iter().map(finish));
-        });
-    }
-    results
+    place.remove(id)?;
+    store.remove_finished(id);
+    Ok(id.clone())
 }

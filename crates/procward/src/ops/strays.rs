@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use procward_core::Moment;
 use procward_core::process::{Identity, Pid, Pinned, Presence, ProcessTable};
-use procward_core::wire::{ErrorKind, Millis, Record, Sign, Stray};
+use procward_core::wire::{ErrorKind, Millis, Sign, Stray};
 use procward_sys::machine::now;
 use procward_sys::table::System;
-use procward_sys::{procfs, this_process};
+use procward_sys::{procfs, service_manager, this_process};
 
 use super::usage::{self, Meter};
 use super::who;
@@ -23,20 +23,18 @@ pub fn strays(store: &Store) -> Result<Vec<Stray>> {
 }
 
 pub(crate) fn strays_for(store: &Store, caller: Option<Pid>) -> Result<Vec<Stray>> {
-    let (machine, table, meter) = (run::identify()?, store.table(), Meter::new(store));
+    let (scan, table, meter) = (store.scan()?, store.table(), Meter::new(store));
     let pids =
         procfs::all_pids().ok_or_else(|| ErrorKind::Unknown.because("cannot list processes"))?;
     let parents: BTreeMap<Pid, Pid> =
         pids.into_iter().filter_map(|pid| Some((pid, procfs::status(pid)?.parent?))).collect();
-    let records: Vec<Record> =
-        store.load_all()?.into_iter().filter_map(|(_, filed)| filed.ok()).collect();
-    let held = records.iter().filter(|record| record.machine == machine);
-    let mut taken: BTreeSet<Pid> =
-        held.flat_map(|record| who::roles(store, record, &machine)).map(|(pid, _)| pid).collect();
+    let held = scan.runs.iter().filter(|run| run.is_here());
+    let mut taken: BTreeSet<Pid> = held.flat_map(who::roles).map(|(pid, _)| pid).collect();
     taken.extend(run::ancestors_from(caller));
     let is_free = |pid: &Pid| {
         !taken.contains(pid)
             && table.is_same_user(*pid) == Some(true)
+            && !service_manager::is_manager(*pid)
             && Pinned::new(&table, *pid).is_ok_and(|it| !table.is_service(&it.identity))
     };
     let mut children = BTreeMap::<Pid, Vec<Pid>>::new();
@@ -52,6 +50,9 @@ pub(crate) fn strays_for(store: &Store, caller: Option<Pid>) -> Result<Vec<Stray
         while let Some(pid) = pending.pop() {
             pids.push(pid);
             pending.extend(children.remove(&pid).into_iter().flatten());
+        }
+        if scan.doubts.iter().any(|doubt| pids.iter().any(|pid| doubt.may_hold(*pid))) {
+            return None;
         }
         describe(&Pinned::new(&table, top).ok()?, pids, &meter)
     };

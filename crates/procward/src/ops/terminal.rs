@@ -11,13 +11,12 @@ use procward_core::wire::{
 use procward_screen::{PlainText, QueryFilter};
 
 use super::Target;
-use super::select::Found;
+
 use crate::capture::whole_characters;
 use crate::channel::encode;
 use crate::error::{Context, Result};
-use crate::record::Store;
-use crate::run;
-use crate::session::{Archive, Handover, Patience, Request, Session, Stretch};
+use crate::record::{Found, Run, Store, check_key, identify};
+use crate::session::{Archive, Handover, Patience, Request, Stretch};
 
 /// How long a program gets to make room for input.
 const INPUT_PATIENCE: Duration = Duration::from_secs(30);
@@ -26,36 +25,30 @@ const REPLAY_PATIENCE: Duration = Duration::from_secs(10);
 pub(super) const PAGE_BYTES: usize = 256 << 10;
 
 /// A session that is live, finished, or known only by its log.
-pub(super) fn find_session<'a>(store: &'a Store, target: &Target) -> Result<Session<'a>> {
-    let record = match target.find(store) {
-        Ok(Found::Finished(finished)) => finished.record,
-        Ok(found) => found.unfinished()?,
-        Err(error) if error.kind == ErrorKind::NoSuchRun => {
-            find_archived(store, target).ok_or(error)?.record
-        }
-        Err(error) => return Err(error),
-    };
-    if record.kind != Kind::Session {
+pub(super) fn find_session(store: &Store, target: &Target) -> Result<Run> {
+    let session = find_run(store, target)?;
+    if session.record.kind != Kind::Session {
         return Err(ErrorKind::Refused.because(format!(
             "{} is a run, not a session; `procward start` makes sessions",
-            record.id
+            session.id()
         )));
     }
-    Ok(Session { store, record, machine: run::identify()? })
+    Ok(session)
 }
 
-fn find_archived(store: &Store, target: &Target) -> Option<Archive> {
-    let is_meant = |Archive { record, runtime, .. }: &Archive| {
-        let is_named = record.name.as_ref() == Some(&target.run) && record.scope == target.scope;
-        record.id.as_str() == target.run || (is_named && runtime.as_path() == store.runtime())
+/// Any run of which there is a record, also one that is over.
+pub(super) fn find_run(store: &Store, target: &Target) -> Result<Run> {
+    let record = match target.find(store)? {
+        Found::Live(run) => return Ok(run),
+        Found::Finished(finished) => finished.record,
+        Found::Unknown(doubt) => doubt.record.clone().ok_or_else(|| doubt.error())?,
     };
-    let archives = store.logged_ids().into_iter().filter_map(|id| Archive::load(store, &id));
-    archives.filter(is_meant).max_by_key(|archive| archive.record.started_at_ms)
+    Ok(Run { store: store.clone(), record, here: identify()? })
 }
 
-fn archive(session: &Session<'_>) -> Result<Archive> {
+fn archive(session: &Run) -> Result<Archive> {
     let id = &session.record.id;
-    Archive::load(session.store, id).ok_or_else(|| {
+    Archive::load(&session.store, id).ok_or_else(|| {
         ErrorKind::Ended.because(format!("session {id} has ended, and its log was not kept"))
     })
 }
@@ -76,30 +69,49 @@ pub(crate) fn send(
     }
 }
 
-pub(crate) fn screen(store: &Store, target: &Target, history: bool) -> Result<View> {
+pub(crate) fn screen(
+    store: &Store,
+    target: &Target,
+    history: bool,
+    patience: Patience<'_>,
+) -> Result<View> {
     let session = find_session(store, target)?;
-    let live = session.ask(&Request::Screen { history }, None)?;
+    let live = session.ask_within(&Request::Screen { history }, None, patience)?;
     live.map_or_else(|| Ok(archive(&session)?.view(store, history)), Ok)
 }
 
-pub(crate) fn resize(store: &Store, target: &Target, size: Size) -> Result<()> {
+pub(crate) fn resize(
+    store: &Store,
+    target: &Target,
+    size: Size,
+    patience: Patience<'_>,
+) -> Result<()> {
     let session = find_session(store, target)?;
-    session.ask(&Request::Resize(size), None)?.ok_or_else(|| session.ended())
+    session.ask_within(&Request::Resize(size), None, patience)?.ok_or_else(|| session.ended())
 }
 
-/// Raw output. With `patience`, waits for some unless the session is over.
+/// What a read of the log does where there is nothing to read yet.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum IfEmpty {
+    Return,
+    /// It returns when there is, or the session is over.
+    Wait,
+}
+
+/// Raw output.
 pub(super) fn read_log(
-    session: &Session<'_>,
+    session: &Run,
     from: Option<u64>,
     limit: usize,
-    patience: Option<Patience<'_>>,
+    if_empty: IfEmpty,
+    patience: Patience<'_>,
 ) -> Result<Stretch> {
-    let request = Request::Log { from, limit, wait: patience.is_some() };
-    let live = match patience {
-        Some(patience) => session.await_answer(&request, patience)?,
-        None => session.ask(&request, None)?,
+    let request = Request::Log { from, limit, wait: if_empty == IfEmpty::Wait };
+    let live = match if_empty {
+        IfEmpty::Wait => session.await_answer(&request, patience)?,
+        IfEmpty::Return => session.ask_within(&request, None, patience)?,
     };
-    live.map_or_else(|| Ok(archive(session)?.read(session.store, from, limit)), Ok)
+    live.map_or_else(|| Ok(archive(session)?.read(&session.store, from, limit)), Ok)
 }
 
 /// One page of the log. A page that the limit cuts ends at a line's end, if it holds one, so that
@@ -110,13 +122,15 @@ pub(crate) fn logs(
     from: u64,
     limit: Option<usize>,
     raw: bool,
-    patience: Option<Patience<'_>>,
+    follow: bool,
+    patience: Patience<'_>,
 ) -> Result<Page> {
     let session = find_session(store, target)?;
     let mut stretch = read_log(
         &session,
         Some(from),
         limit.unwrap_or(PAGE_BYTES).clamp(4, 4 * PAGE_BYTES),
+        if follow { IfEmpty::Wait } else { IfEmpty::Return },
         patience,
     )?;
     if stretch.next() < stretch.end {
@@ -142,31 +156,50 @@ pub(super) fn plain(raw: &[u8]) -> Vec<u8> {
     text
 }
 
-/// Hands the socket to the session's host. For a finished session, plays the host's part.
-/// After an error, nothing has been written to it.
+/// Hands the socket to the session's host. For a finished session, returns what plays the host's
+/// part. After an error, nothing has been written to the socket.
 pub(crate) fn attach(
     store: &Store,
     target: &Target,
     handover: impl FnOnce(&RunId) -> Handover,
     socket: &UnixStream,
     patience: Patience<'_>,
-) -> Result<()> {
+) -> Result<Option<Replay>> {
     let session = find_session(store, target)?;
-    let handover = handover(&session.record.id);
-    if session.ask::<()>(&Request::Attach(handover.clone()), Some(socket.as_fd()))?.is_none() {
-        let (archive, report) = (archive(&session)?, super::wait::for_end(&session, patience)?);
-        socket.set_write_timeout(Some(REPLAY_PATIENCE)).context("use the socket")?;
-        // A client that has gone needs no more.
-        let _ = replay(store, &archive, &report, &handover, socket);
+    let handover = handover(session.id());
+    handover
+        .attach
+        .key
+        .iter()
+        .filter(|key| !key.is_empty())
+        .try_for_each(|key| check_key("a key", key))?;
+    let request = Request::Attach(handover.clone());
+    if session.ask_within::<()>(&request, Some(socket.as_fd()), patience)?.is_some() {
+        return Ok(None);
     }
-    Ok(())
+    let (archive, report) = (archive(&session)?, super::wait::for_end(&session, patience)?);
+    socket.set_write_timeout(Some(REPLAY_PATIENCE)).context("use the socket")?;
+    Ok(Some(Replay { store: session.store, archive, report, handover }))
+}
+
+/// The frames of a finished session.
+pub(crate) struct Replay {
+    store: Store,
+    archive: Archive,
+    report: Report,
+    handover: Handover,
+}
+
+impl Replay {
+    /// Writes them at the client's pace.
+    pub fn play(self, socket: &UnixStream) {
+        // A client that has gone needs no more.
+        let _ = replay(&self, socket);
+    }
 }
 
 fn replay(
-    store: &Store,
-    archive: &Archive,
-    report: &Report,
-    handover: &Handover,
+    Replay { store, archive, report, handover }: &Replay,
     mut socket: &UnixStream,
 ) -> std::io::Result<()> {
     socket.write_all(handover.greeting.as_bytes())?;

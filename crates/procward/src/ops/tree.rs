@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use procward_core::census::Census;
 use procward_core::process::{Pid, Pinned, Presence};
 use procward_core::wire::{
-    Discovery, ErrorKind, Machine, Process, Reason, Record, Row, Standing, State, Tree,
+    Discovery, ErrorKind, Process, Reason, Record, Row, Standing, State, Tree,
 };
 use procward_sys::procfs;
 use procward_sys::table::System;
 
 use super::Target;
-use super::select::Found;
+
 use crate::error::Result;
-use crate::record::Store;
+use crate::record::{Finished, Found, Run, Store};
 use crate::run::{self, Custody};
 
 /// How often a listing is repeated in the hope that nothing changes meanwhile.
@@ -21,32 +21,26 @@ const MOST_LOOKS: usize = 8;
 
 /// A run's processes. This signals nothing and writes nothing.
 pub fn tree(store: &Store, target: &Target) -> Result<Tree> {
-    let (record, state, members) = match target.find(store)? {
-        Found::Finished(finished) => {
-            (finished.record, State::Exited, (Vec::new(), Discovery::Finished))
+    let run = match target.find(store)? {
+        Found::Finished(Finished { record: Record { id, name, .. }, .. }) => {
+            let (state, discovery) = (State::Exited, Discovery::Finished);
+            return Ok(Tree { id, name, state, discovery, members: Vec::new() });
         }
-        found => {
-            let (record, machine) = (found.unfinished()?, run::identify()?);
-            let (state, members) =
-                (run::state_of(&record, &machine), rows(store, &record, &machine)?);
-            (record, state, members)
-        }
+        found => found.live()?,
     };
-    Ok(Tree { id: record.id, name: record.name, state, discovery: members.1, members: members.0 })
+    let (state, (members, discovery)) = (run.state(), rows(&run)?);
+    Ok(Tree { id: run.record.id, name: run.record.name, state, discovery, members })
 }
 
-pub(crate) fn rows(
-    store: &Store,
-    record: &Record,
-    machine: &Machine,
-) -> Result<(Vec<Row>, Discovery)> {
-    if record.machine.boot_id != machine.boot_id {
-        return Ok((Vec::new(), Discovery::Finished));
-    }
-    if record.machine != *machine {
-        return Err(
-            ErrorKind::Unknown.because(format!("run {} is in another PID namespace", record.id))
-        );
+pub(crate) fn rows(run: &Run) -> Result<(Vec<Row>, Discovery)> {
+    let Run { store, record, .. } = run;
+    if !run.is_here() {
+        if run.state() == State::Abandoned && run::is_provably_over(run) {
+            return Ok((Vec::new(), Discovery::Finished));
+        }
+        let message =
+            format!("run {} is in another PID namespace or on another computer", record.id);
+        return Err(ErrorKind::Unknown.because(message));
     }
     let is_held = !record.is_adopted()
         && Pinned::presence(&System::default(), &record.keeper) == Presence::Present;

@@ -2,24 +2,26 @@
 
 use std::time::Duration;
 
-use procward_core::wire::{Awaited, Error, ErrorKind, Millis, Report, RunId, State};
+use procward_core::wire::{Awaited, ErrorKind, Millis, Report, RunId, State};
 use procward_screen::PlainText;
 use procward_sys::machine::now;
 use procward_sys::procfs::ports::Listeners;
-use regex::bytes::RegexBuilder;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::select::Found;
-use super::terminal::{PAGE_BYTES, find_session, plain, read_log};
+use super::pattern::Pattern;
+use super::terminal::{IfEmpty, find_run, find_session, plain, read_log};
 use super::{Target, tree};
 use crate::error::Result;
-use crate::record::Store;
-use crate::run;
-use crate::session::{LastCommand, Patience, Request, Session};
+use crate::record::{Found, Run, Store};
+use crate::run::{self, IfUnrecorded};
+use crate::session::{LastCommand, Patience, Request};
 
 /// A match may reach this far back into text that was searched before.
 const PATTERN_REACH: usize = 16 << 10;
+/// A search that is given up finishes this much at most.
+const SEARCH_BYTES: usize = 64 << 10;
 const LONGEST_COMMAND_OUTPUT: u64 = 1 << 20;
 /// The kernel announces no new listener, so it is looked for at growing intervals.
 const PORT_PAUSES: (Duration, Duration) = (Duration::from_millis(5), Duration::from_millis(100));
@@ -73,60 +75,51 @@ pub(crate) fn wait(
     })
 }
 
-/// Any run can exit or listen, not only a session.
-fn find_run<'a>(store: &'a Store, target: &Target) -> Result<Session<'a>> {
-    let record = match target.find(store)? {
-        Found::Finished(finished) => finished.record,
-        found => found.unfinished()?,
-    };
-    Ok(Session { store, record, machine: run::identify()? })
-}
-
 /// Waits for a run's guards, and finishes the run if they did not.
 pub(crate) fn await_report(store: &Store, id: &RunId, patience: Patience<'_>) -> Result<Report> {
     for_end(&find_run(store, &id.into())?, patience)
 }
 
-pub(super) fn for_end(session: &Session<'_>, patience: Patience<'_>) -> Result<Report> {
-    let Session { store, record, machine } = session;
-    if record.machine == *machine {
-        [Some(record.keeper), record.front]
-            .iter()
-            .flatten()
-            .try_for_each(|guard| patience.await_exit(guard))?;
-    }
-    let filed = || store.load_finished(&record.id).map(|finished| finished.report);
-    let report = match filed() {
-        None if run::state_of(record, machine) == State::Abandoned => {
-            run::recover(store, machine, record)?.or_else(filed)
+pub(super) fn for_end(run: &Run, patience: Patience<'_>) -> Result<Report> {
+    let Run { store, record, .. } = run;
+    if run.is_here() {
+        for guard in [Some(record.keeper), record.front].iter().flatten() {
+            patience.await_exit(guard)?;
         }
-        report => report,
-    };
-    report.ok_or_else(|| no_report(session))
-}
-
-fn no_report(session: &Session<'_>) -> Error {
-    let id = &session.record.id;
-    match run::state_of(&session.record, &session.machine) {
-        State::Abandoned => ErrorKind::Ended
-            .because(format!("run {id} has ended; only named runs and sessions keep a report")),
-        _ => ErrorKind::Unknown.because(format!("run {id} cannot be checked from here")),
     }
+    let filed = || match store.find(&record.id) {
+        Ok(Some(Found::Finished(finished))) => Some(finished.report),
+        _ => store.load_finished(&record.id).map(|finished| finished.report),
+    };
+    if let Some(report) = filed() {
+        return Ok(report);
+    }
+    if let Some(Found::Unknown(doubt)) = store.find(&record.id)? {
+        return Err(doubt.error());
+    }
+    let id = &record.id;
+    if run.state() != State::Abandoned {
+        return Err(ErrorKind::Unknown.because(format!("run {id} cannot be checked from here")));
+    }
+    let report =
+        run::recover(run, IfUnrecorded::Skip)?.map(|outcome| outcome.report).or_else(filed);
+    report.ok_or_else(|| {
+        ErrorKind::Ended
+            .because(format!("run {id} has ended; only named runs and sessions keep a report"))
+    })
 }
 
-fn for_port(session: &Session<'_>, port: u16, patience: Patience<'_>) -> Result<Awaited> {
-    let Session { store, record, machine } = session;
+fn for_port(session: &Run, port: u16, patience: Patience<'_>) -> Result<Awaited> {
     let mut pause = PORT_PAUSES.0;
     loop {
         let listeners = Listeners::now();
         if listeners.has(port) {
-            let mut members =
-                tree::rows(store, record, machine)?.0.into_iter().map(|row| row.process.pid);
+            let mut members = tree::rows(session)?.0.into_iter().map(|row| row.process.pid);
             if let Some(pid) = members.find(|pid| listeners.ports_of(*pid).contains(&port)) {
                 return Ok(Awaited::Port { port, pid });
             }
         }
-        if run::state_of(record, machine) == State::Abandoned {
+        if session.state() == State::Abandoned {
             return Err(session.ended());
         }
         patience.wait(Some(now() + pause), |_| {})?;
@@ -135,21 +128,15 @@ fn for_port(session: &Session<'_>, port: u16, patience: Patience<'_>) -> Result<
 }
 
 fn for_text(
-    session: &Session<'_>,
+    session: &Run,
     pattern: &str,
     mut from: Option<u64>,
     patience: Patience<'_>,
 ) -> Result<Awaited> {
-    let regex = RegexBuilder::new(pattern).multi_line(true).build().map_err(|cause| {
-        let cause = cause.to_string();
-        ErrorKind::Invalid.because(format!(
-            "/{pattern}/ is no regular expression: {}",
-            cause.rsplit("error: ").next().unwrap_or_default()
-        ))
-    })?;
+    let pattern = Pattern::new(pattern)?;
     let (mut stripper, mut text, mut cut) = (PlainText::new(), Vec::new(), 0);
     loop {
-        let stretch = read_log(session, from, PAGE_BYTES, Some(patience))?;
+        let stretch = read_log(session, from, SEARCH_BYTES, IfEmpty::Wait, patience)?;
         // Line by line, so that the offset does not skip what follows the matching line.
         let (mut offset, mut line_ends) = (stretch.from, Vec::new());
         for line in stretch.bytes.split_inclusive(|byte| *byte == b'\n') {
@@ -157,18 +144,18 @@ fn for_text(
             offset += line.len() as u64;
             line_ends.push((text.len(), offset));
         }
-        if let Some(found) = regex.find_at(&text, cut) {
-            let start = text[..found.start()]
+        if let Some(found) = pattern.find(&text, cut, patience)? {
+            let start = text[..found.start]
                 .iter()
                 .rposition(|byte| *byte == b'\n')
                 .map_or(0, |index| index + 1);
             let line = text[start..].split(|byte| *byte == b'\n').next().unwrap_or_default();
             return Ok(Awaited::Text {
-                matched: String::from_utf8_lossy(found.as_bytes()).into(),
+                matched: String::from_utf8_lossy(&text[found.clone()]).into(),
                 line: String::from_utf8_lossy(line).into(),
                 offset: line_ends
                     .iter()
-                    .find(|(length, _)| *length >= found.end())
+                    .find(|(length, _)| *length >= found.end)
                     .map_or(offset, |(_, end)| *end),
             });
         }
@@ -184,14 +171,15 @@ fn for_text(
     }
 }
 
-fn for_quiet(session: &Session<'_>, quiet: Duration, patience: Patience<'_>) -> Result<Awaited> {
-    let mut stretch = read_log(session, Some(u64::MAX), 0, None)?;
+fn for_quiet(session: &Run, quiet: Duration, patience: Patience<'_>) -> Result<Awaited> {
+    let mut stretch = read_log(session, Some(u64::MAX), 0, IfEmpty::Return, patience)?;
     while !stretch.finished {
         let quiet_at = now() + quiet;
-        match read_log(session, Some(stretch.end), 0, Some(patience.at_most(Some(quiet)))) {
+        match read_log(session, Some(stretch.end), 0, IfEmpty::Wait, patience.at_most(Some(quiet)))
+        {
             Err(error) if error.kind == ErrorKind::TimedOut && now() >= quiet_at => {
                 // Silence may also be a host that is stopped.
-                let confirmed = read_log(session, Some(u64::MAX), 0, None)?;
+                let confirmed = read_log(session, Some(u64::MAX), 0, IfEmpty::Return, patience)?;
                 if std::mem::replace(&mut stretch, confirmed).end == stretch.end {
                     break;
                 }
@@ -202,12 +190,17 @@ fn for_quiet(session: &Session<'_>, quiet: Duration, patience: Patience<'_>) -> 
     Ok(Awaited::Quiet { offset: stretch.end })
 }
 
-fn for_prompt(session: &Session<'_>, patience: Patience<'_>) -> Result<Awaited> {
+fn for_prompt(session: &Run, patience: Patience<'_>) -> Result<Awaited> {
     let command: LastCommand =
         session.await_answer(&Request::Prompt, patience)?.ok_or_else(|| session.ended())?;
     let from = command.start.max(command.end.saturating_sub(LONGEST_COMMAND_OUTPUT));
-    let mut stretch =
-        read_log(session, Some(from), command.end.saturating_sub(from) as usize, None)?;
+    let mut stretch = read_log(
+        session,
+        Some(from),
+        command.end.saturating_sub(from) as usize,
+        IfEmpty::Return,
+        Patience::default(),
+    )?;
     stretch.bytes.truncate(command.end.saturating_sub(stretch.from) as usize);
     let dropped = stretch.from.min(command.end).saturating_sub(command.start);
     let mut output = String::from_utf8_lossy(&plain(&stretch.bytes)).into_owned();

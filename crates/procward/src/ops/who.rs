@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::str::FromStr;
 
 use procward_core::process::{Pid, Pinned};
-use procward_core::wire::{Error, ErrorKind, Holder, Machine, Record, Role, Standing};
+use procward_core::wire::{Error, ErrorKind, Holder, Role, Standing};
 use procward_sys::procfs::{self, ports::Listeners};
 use procward_sys::table::System;
 use schemars::JsonSchema;
@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Judging, list, strays, tree};
 use crate::error::Result;
-use crate::record::Store;
-use crate::run;
+use crate::record::{Run, Store};
+use crate::session::Dependents;
 
 /// What to ask about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -41,7 +41,7 @@ impl FromStr for Subject {
 
 /// The processes that the subject names, each with the run that holds it, if one does.
 pub fn who(store: &Store, subject: Subject) -> Result<Vec<Holder>> {
-    let (machine, table, listeners) = (run::identify()?, System::default(), Listeners::now());
+    let (table, listeners) = (System::default(), Listeners::now());
     let pids = match subject {
         Subject::Pid(pid) => vec![pid],
         Subject::Port(port) if listeners.has(port) => {
@@ -75,21 +75,26 @@ pub fn who(store: &Store, subject: Subject) -> Result<Vec<Holder>> {
                 .because(format!("port {port} is held by a process that you cannot see")),
         });
     }
-    let mut records: Vec<Record> =
-        store.load_all()?.into_iter().filter_map(|(_, filed)| filed.ok()).collect();
+    let scan = store.scan()?;
+    let mut runs: Vec<&Run> = scan.runs.iter().filter(|run| run.is_here()).collect();
     // A nested run is younger than the run around it.
-    records.sort_by_key(|record| Reverse((record.keeper.started_ms, record.keeper.pid)));
-    for record in records.iter().filter(|record| record.machine == machine) {
-        let roles = roles(store, record, &machine);
+    runs.sort_by_key(|run| Reverse((run.record.keeper.started_ms, run.record.keeper.pid)));
+    for run in runs {
+        let roles = roles(run);
         for holder in
             holders.iter_mut().filter(|it| it.role.is_none_or(|role| role == Role::Candidate))
         {
             if let Some((_, role)) = roles.iter().find(|(pid, _)| *pid == holder.process.pid) {
                 (holder.role, holder.run) = (
                     Some(*role),
-                    list::entries(store, &[record], &Judging::default(), &machine).pop(),
+                    list::entries(&[run], &Judging::default(), &Dependents::in_scan(&scan)).pop(),
                 );
             }
+        }
+    }
+    for Holder { process, .. } in holders.iter().filter(|holder| holder.run.is_none()) {
+        if let Some(doubt) = scan.doubts.iter().find(|doubt| doubt.may_hold(process.pid)) {
+            return Err(doubt.error());
         }
     }
     if holders.iter().any(|holder| holder.run.is_none()) {
@@ -102,12 +107,13 @@ pub fn who(store: &Store, subject: Subject) -> Result<Vec<Holder>> {
     Ok(holders)
 }
 
-pub(super) fn roles(store: &Store, record: &Record, machine: &Machine) -> Vec<(Pid, Role)> {
+pub(super) fn roles(run: &Run) -> Vec<(Pid, Role)> {
+    let record = &run.record;
     let guards = [(Some(record.keeper), Role::Keeper), (record.front, Role::Front)].into_iter();
     let guards = guards.filter_map(|(guard, role)| {
         Some((Pinned::find(&System::default(), &guard?).ok()?.identity.pid, role))
     });
-    let rows = tree::rows(store, record, machine).map(|(rows, _)| rows).unwrap_or_default();
+    let rows = tree::rows(run).map(|(rows, _)| rows).unwrap_or_default();
     let members = rows.into_iter().map(|row| {
         let role = match row.standing {
             Standing::Proved if record.root.is_some_and(|root| root.pid == row.process.pid) => {

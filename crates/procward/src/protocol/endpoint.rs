@@ -1,8 +1,10 @@
 //! A generation's three files: its identity, its token and its socket.
 //!
 //! They appear in that order and go in the reverse, so a socket always has an identity beside it
-//! by which its daemon can be proved dead.
+//! by which its daemon can be proved dead. A daemon serves one PID namespace; where another
+//! namespace's has the usual folder, it takes one of its own.
 
+use std::collections::BTreeSet;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
@@ -11,11 +13,12 @@ use std::{fs, io};
 use procward_core::process::Presence;
 use procward_core::wire::{ErrorKind, Machine, Millis, SCHEMA};
 use procward_sys::files;
+use procward_sys::life_lock::LifeLock;
 use procward_sys::socket::Published;
 use serde::{Deserialize, Serialize};
 
 use super::{Build, DaemonIdentity};
-use crate::error::{Context, Result};
+use crate::error::{Context, Result, socket_refused};
 use crate::record::{self, Lock, Store, presence, write_atomically};
 
 const FOLDER: &str = "daemon";
@@ -25,6 +28,7 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 pub struct Endpoint {
     pub store: Store,
     pub protocol: u32,
+    folder: String,
 }
 
 /// The identity file.
@@ -34,11 +38,14 @@ pub struct Registration {
     #[serde(flatten)]
     pub identity: DaemonIdentity,
     pub machine: Machine,
+    /// Whether the daemon keeps this file locked, as those of 0.1.0 do not.
+    #[serde(default)]
+    is_locked: bool,
 }
 
 impl Registration {
     pub fn new(identity: DaemonIdentity, machine: Machine) -> Self {
-        Self { schema: SCHEMA, identity, machine }
+        Self { schema: SCHEMA, identity, machine, is_locked: true }
     }
 }
 
@@ -53,7 +60,7 @@ pub enum Incumbent {
 
 /// The files that a daemon has published, in the order in which they go.
 #[derive(Default)]
-pub struct Files(Vec<Published>);
+pub struct Files(Vec<Published>, Option<LifeLock>);
 
 impl Files {
     pub fn are_whole(&self) -> bool {
@@ -67,22 +74,58 @@ impl Files {
 }
 
 impl Endpoint {
+    /// The endpoint at which this PID namespace has its daemon, or is to have it.
+    pub fn for_us(store: &Store, protocol: u32, here: &Machine) -> Self {
+        let at = |folder| Self { store: store.clone(), protocol, folder };
+        let (usual, own) = (at(FOLDER.into()), at(format!("{FOLDER}-{}", here.pid_namespace)));
+        let is_foreign = |endpoint: &Self| {
+            let found = record::load_file::<Registration>(&endpoint.path("json"));
+            matches!(found, Some(Ok(found)) if endpoint.presence(&found, here) == Presence::Unknown)
+        };
+        if matches!(own.incumbent(here), Incumbent::Alive(_)) || is_foreign(&usual) {
+            own
+        } else {
+            usual
+        }
+    }
+
     /// Every generation that has left a file.
     pub fn all(store: &Store) -> Vec<Self> {
-        let entries = fs::read_dir(store.runtime().join(FOLDER)).into_iter().flatten().flatten();
-        let protocol = |entry: fs::DirEntry| {
-            entry.path().file_stem()?.to_str()?.strip_prefix('v')?.parse().ok()
+        let names = |folder: &Path| {
+            let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+            entries.filter_map(|entry| entry.file_name().into_string().ok())
         };
-        let protocols: std::collections::BTreeSet<u32> = entries.filter_map(protocol).collect();
-        protocols.into_iter().map(|protocol| Self { store: store.clone(), protocol }).collect()
+        let protocol = |file: String| file.strip_prefix('v')?.split_once('.')?.0.parse().ok();
+        let mut all = Vec::new();
+        for folder in BTreeSet::from_iter(names(store.runtime())) {
+            if folder.starts_with(FOLDER) {
+                let protocols: BTreeSet<u32> =
+                    names(&store.runtime().join(&folder)).filter_map(protocol).collect();
+                let at = |protocol| Self { store: store.clone(), protocol, folder: folder.clone() };
+                all.extend(protocols.into_iter().map(at));
+            }
+        }
+        all
     }
 
     pub fn folder(&self) -> PathBuf {
-        self.store.runtime().join(FOLDER)
+        self.store.runtime().join(&self.folder)
     }
 
     pub fn ensure_folder(&self) -> Result<()> {
-        self.store.runtime_folder(FOLDER).map(drop)
+        self.store.runtime_folder(&self.folder).map(drop)
+    }
+
+    /// From another PID namespace, only the lock can prove a daemon dead.
+    fn presence(&self, found: &Registration, here: &Machine) -> Presence {
+        match presence(&found.identity.process, &found.machine, here) {
+            Presence::Unknown
+                if found.is_locked && LifeLock::holder(&self.path("json")) == Presence::Absent =>
+            {
+                Presence::Absent
+            }
+            presence => presence,
+        }
     }
 
     fn path(&self, extension: &str) -> PathBuf {
@@ -112,7 +155,7 @@ impl Endpoint {
             }
             None => Incumbent::None,
             Some(Err(cause)) => Incumbent::Unknown(cause),
-            Some(Ok(found)) => match presence(&found.identity.process, &found.machine, here) {
+            Some(Ok(found)) => match self.presence(&found, here) {
                 Presence::Present => Incumbent::Alive(found),
                 Presence::Absent => Incumbent::None,
                 Presence::Unknown => {
@@ -124,8 +167,8 @@ impl Endpoint {
 
     /// Takes the endpoint if it is free, a dead daemon's or our own.
     pub fn publish(&self, me: &Registration, token: &str) -> Result<(UnixListener, Files)> {
-        self.ensure_folder()?;
         let _exclusive = self.lock()?;
+        self.ensure_folder()?;
         match self.incumbent(&me.machine) {
             Incumbent::None => {}
             Incumbent::Alive(other) if other.identity == me.identity => {}
@@ -155,8 +198,13 @@ impl Endpoint {
                 .0
                 .insert(0, written.and_then(|()| Published::at(&path)).context_at("write", &path)?);
         }
-        let (listener, socket) =
-            Published::listen(&self.socket()).context_at("listen at", &self.socket())?;
+        files.1 = Some(LifeLock::at(&self.path("json")).context_at("lock", &self.path("json"))?);
+        let (listener, socket) = match Published::listen(&self.socket()) {
+            Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
+                return Err(socket_refused("listen for the daemon's clients", &cause));
+            }
+            listening => listening.context_at("listen at", &self.socket())?,
+        };
         files.0.insert(0, socket);
         Ok(listener)
     }
@@ -173,6 +221,9 @@ impl Endpoint {
             && is_dead()
         {
             self.clear();
+            if self.folder != FOLDER {
+                let _ = fs::remove_dir(self.folder());
+            }
         }
     }
 

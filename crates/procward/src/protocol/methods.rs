@@ -6,6 +6,7 @@ use procward_core::wire::{
     Tree, View,
 };
 use schemars::generate::SchemaSettings;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::params::*;
@@ -16,7 +17,7 @@ use crate::ops::{self, Context, Finding, Prune, Pruned, Query, Selection, Stoppe
 /// How a request stands to the later ones of its connection.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pace {
-    /// They wait for it, so that two `send`s keep their order.
+    /// They wait for it, unless it is stuck, so that two `send`s keep their order.
     InTurn,
     /// It may take any time, and they go ahead.
     Aside,
@@ -25,7 +26,7 @@ pub enum Pace {
 /// A method that a worker serves.
 #[derive(Clone, Copy)]
 pub struct Operation {
-    pub perform: fn(Value, &Context<'_>) -> Result<Value>,
+    pub perform: fn(&RawValue, &Context<'_>) -> Result<Box<RawValue>>,
     pub pace: Pace,
     is_repeatable: bool,
 }
@@ -54,6 +55,11 @@ macro_rules! methods {
             const NAME: &'static str = $name;
             const IS_REPEATABLE: bool = $repeat;
             type Reply = $reply;
+
+            fn perform(&self, context: &Context<'_>) -> Option<Result<$reply>> {
+                let body: fn(Self, &Context<'_>) -> Result<$reply> = $body;
+                Some(body(self.clone(), context))
+            }
         })*
 
         pub(crate) const NAMES: &[&str] = &[$($own,)* $($name),*];
@@ -105,23 +111,23 @@ methods! {
 
         "start": Start => Started, ONCE, InTurn, |it, cx| ops::start(cx, it);
         "send": Send => Sent, ONCE, InTurn, |it, cx| ops::send(cx.store, &it.target, it.input, cx.patience).map(|offset| Sent { offset });
-        "screen": Screen => View, REPEATABLE, InTurn, |it, cx| ops::screen(cx.store, &it.target, it.history);
-        "resize": Resize => (), REPEATABLE, InTurn, |it, cx| ops::resize(cx.store, &it.target, it.size);
-        "logs": Logs => Page, REPEATABLE, Aside, |it, cx| ops::logs(cx.store, &it.target, it.from, it.limit, it.raw, it.follow.then_some(cx.patience));
+        "screen": Screen => View, REPEATABLE, InTurn, |it, cx| ops::screen(cx.store, &it.target, it.history, cx.patience);
+        "resize": Resize => (), REPEATABLE, InTurn, |it, cx| ops::resize(cx.store, &it.target, it.size, cx.patience);
+        "logs": Logs => Page, REPEATABLE, Aside, |it, cx| ops::logs(cx.store, &it.target, it.from, it.limit, it.raw, it.follow, cx.patience);
         "wait": Wait => Awaited, REPEATABLE, Aside, |it, cx| ops::wait(cx.store, &it.target, &it.until, it.from, cx.patience.at_most(it.timeout.map(|limit| limit.0)));
 
-        "claim": MakeClaim => Claim, REPEATABLE, InTurn, |it, cx| ops::claims::claim(cx.store, it.on.subject()?, &it.terms);
-        "release": Release => Released, REPEATABLE, InTurn, |it, cx| ops::claims::release(cx.store, it.on.subject()?, &it.key).map(|released| Released { released });
+        "claim": MakeClaim => Claim, REPEATABLE, InTurn, |it, cx| ops::claims::claim(cx.store, it.on.subject()?, &it.terms, cx.patience);
+        "release": Release => Released, REPEATABLE, InTurn, |it, cx| ops::claims::release(cx.store, it.on.subject()?, &it.key, cx.patience).map(|released| Released { released });
         "prune": Prune => Pruned, ONCE, Aside, |it, cx| ops::prune(cx.store, &it);
     }
 }
 
 fn perform<M: Method>(
-    params: Value,
+    params: &RawValue,
     context: &Context<'_>,
     body: impl FnOnce(M, &Context<'_>) -> Result<M::Reply>,
-) -> Result<Value> {
-    serde_json::to_value(body(rpc::params(params)?, context)?)
+) -> Result<Box<RawValue>> {
+    serde_json::value::to_raw_value(&body(rpc::params(params)?, context)?)
         .map_err(|cause| ErrorKind::Failed.because(cause))
 }
 

@@ -29,6 +29,12 @@ pub trait Method: Serialize + DeserializeOwned {
     const IS_REPEATABLE: bool;
     /// Its result.
     type Reply: Serialize + DeserializeOwned;
+
+    /// Serves the request in this process, unless only a daemon can.
+    #[doc(hidden)]
+    fn perform(&self, _: &crate::ops::Context<'_>) -> Option<crate::Result<Self::Reply>> {
+        None
+    }
 }
 
 /// Which of two programs of the same protocol is the newer.

@@ -2,7 +2,8 @@
 
 use procward_core::wire::{Error, ErrorKind};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Method;
@@ -15,41 +16,93 @@ const METHOD_NOT_FOUND: i32 = -32601;
 const INVALID_PARAMS: i32 = -32602;
 const OPERATION_FAILED: i32 = -32000;
 
+/// Each costs hundreds of bytes once it is parsed, and a line has room for a million.
+const MOST_CONTAINERS: usize = 1 << 17;
+const LONGEST_ID: usize = 4096;
+
 /// A request. One without an id is a notification, and gets no response.
-#[derive(Deserialize)]
 pub struct Request {
-    jsonrpc: String,
     pub id: Option<Value>,
     pub method: String,
-    #[serde(default)]
-    pub params: Value,
+    pub params: Box<RawValue>,
+}
+
+/// A request's fields, of which nothing is built until it is known to be needed.
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    jsonrpc: Option<&'a RawValue>,
+    #[serde(default, deserialize_with = "even_if_null")]
+    id: Option<&'a RawValue>,
+    method: Option<&'a RawValue>,
+    params: Option<&'a RawValue>,
+}
+
+fn even_if_null<'de, D: Deserializer<'de>>(field: D) -> Result<Option<&'de RawValue>, D::Error> {
+    <&RawValue>::deserialize(field).map(Some)
 }
 
 impl Request {
     /// The request on a line, or the response that refuses it.
     pub fn parse(line: &[u8]) -> Result<Self, Vec<u8>> {
-        let refuse = |code, id: &Value, cause: &dyn ToString| {
-            failure(id, code, &ErrorKind::Invalid.because(cause.to_string()))
+        let refuse = |code, id: &Option<Value>, cause: &dyn ToString| {
+            let error = ErrorKind::Invalid.because(cause.to_string());
+            failure(id.as_ref().unwrap_or(&Value::Null), code, &error)
         };
-        let value: Value = serde_json::from_slice(line)
-            .map_err(|cause| refuse(PARSE_ERROR, &Value::Null, &cause))?;
-        let id = value.get("id").cloned().unwrap_or_default();
-        let request =
-            Some(value).filter(Value::is_object).and_then(|value| Self::deserialize(value).ok());
-        request.filter(|request| request.jsonrpc == "2.0").ok_or_else(|| {
-            refuse(
-                INVALID_REQUEST,
-                &id,
-                &r#"a request is one object with "jsonrpc": "2.0" and a "method""#,
-            )
-        })
+        let shape = r#"a request is one object with "jsonrpc": "2.0" and a "method""#;
+        let whole: &RawValue =
+            serde_json::from_slice(line).map_err(|cause| refuse(PARSE_ERROR, &None, &cause))?;
+        let envelope = serde_json::from_str::<Envelope<'_>>(whole.get()).ok();
+        let Some(envelope) = envelope.filter(|_| whole.get().starts_with('{')) else {
+            return Err(refuse(INVALID_REQUEST, &None, &shape));
+        };
+        if envelope.id.is_some_and(|id| id.get().len() > LONGEST_ID) {
+            let message = format!("an id has at most {LONGEST_ID} bytes");
+            return Err(refuse(INVALID_REQUEST, &None, &message));
+        }
+        let id = envelope.id.map(|id| serde_json::from_str(id.get()).unwrap_or_default());
+        let text = |field: Option<&RawValue>| serde_json::from_str::<String>(field?.get()).ok();
+        let (Some("2.0"), Some(method)) =
+            (text(envelope.jsonrpc).as_deref(), text(envelope.method))
+        else {
+            return Err(refuse(INVALID_REQUEST, &id, &shape));
+        };
+        Ok(Self { id, method, params: envelope.params.map(RawValue::to_owned).unwrap_or_default() })
+    }
+
+    /// The run that it is about, or the name that it gives to a new one.
+    pub fn subject(&self) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Named {
+            run: Option<String>,
+            name: Option<String>,
+        }
+        let named: Named = serde_json::from_str(self.params.get()).ok()?;
+        named.run.or(named.name)
     }
 }
 
-pub fn params<P: DeserializeOwned>(params: Value) -> Result<P> {
-    let params = if params.is_null() { json!({}) } else { params };
-    P::deserialize(params)
+pub fn params<P: DeserializeOwned>(params: &RawValue) -> Result<P> {
+    let text = if params.get() == "null" { "{}" } else { params.get() };
+    if count_containers(text) > MOST_CONTAINERS {
+        let message = format!("a request has at most {MOST_CONTAINERS} objects and arrays");
+        return Err(ErrorKind::Invalid.because(message));
+    }
+    serde_json::from_str(text)
         .map_err(|cause| ErrorKind::Invalid.because(format!("bad parameters: {cause}")))
+}
+
+fn count_containers(json: &str) -> usize {
+    let (mut count, mut is_in_string, mut bytes) = (0, false, json.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => is_in_string = !is_in_string,
+            b'{' | b'[' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 pub fn request<M: Method>(id: u64, params: &M) -> Vec<u8> {

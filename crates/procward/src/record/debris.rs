@@ -1,47 +1,58 @@
 //! What a process leaves in the runtime folder when it is killed between two steps.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use procward_core::process::{Miss, Pinned, Presence};
 use procward_core::wire::{Machine, RunId};
-use procward_sys::files;
 use procward_sys::table::System;
 
-use super::{Lock, Store, file, presence};
+use super::names::RELEASED_LOCK;
+use super::{Found, Lock, Store, entries, file, presence};
 
 impl Store {
     /// Removes free locks, the drafts of dead writers, and the sockets of dead hosts that never
     /// registered.
     pub(crate) fn remove_debris(&self, here: &Machine) {
-        for path in entries(&self.runtime.join("locks")) {
-            Lock::try_existing(path).into_iter().for_each(Lock::retire);
-        }
         let is_dead = |pid| matches!(Pinned::new(&System::default(), pid), Err(Miss::Gone));
-        let folders = entries(&self.runtime).chain([self.state.join("finished")]);
+        let folders = entries(self.runtime()).chain([self.state().join("finished")]);
         for path in folders.flat_map(|folder| entries(&folder)) {
             if file::writer_of_draft(&path).is_some_and(is_dead) {
                 let _ = fs::remove_file(path);
             }
         }
-        for folder in entries(&self.runtime.join("sessions")) {
-            let id = folder.file_name().and_then(|name| name.to_str()?.parse().ok());
-            if id.is_some_and(|id| self.has_lost_its_host(&id, here)) {
-                let _ = fs::remove_dir_all(folder);
+        for id in self.enrolled_ids().unwrap_or_default() {
+            if self.guard_lock(&id) == Presence::Absent && self.load(&id).is_none() {
+                let _ = fs::remove_file(self.alive_path(&id));
+            }
+        }
+        for id in super::ids_below(self.runtime(), "sessions", "").unwrap_or_default() {
+            if self.guard_lock(&id) != Presence::Present {
+                self.remove_if_hostless(&id, here);
+            }
+        }
+        // That one shows that 0.1.0 has named runs here.
+        for path in entries(&self.runtime().join("locks")).filter(|it| !it.ends_with(RELEASED_LOCK))
+        {
+            if let Some(lock) = Lock::try_existing(path) {
+                lock.retire();
             }
         }
     }
 
-    fn has_lost_its_host(&self, id: &RunId, here: &Machine) -> bool {
-        let Some(record) = self.load_finished(id).map(|finished| finished.record) else {
-            return false;
+    /// A host that is starting holds the lock of its id until its session is on record.
+    fn remove_if_hostless(&self, id: &RunId, here: &Machine) {
+        let Ok(lock) = self.lock(id.as_str(), Duration::ZERO) else { return };
+        let is_hostless = match self.find_from(id, here) {
+            None => true,
+            Some(Found::Finished(finished)) => finished.record.front.is_some_and(|host| {
+                presence(&host, &finished.record.machine, here) == Presence::Absent
+            }),
+            Some(Found::Live(_) | Found::Unknown(_)) => false,
         };
-        record.front.is_some_and(|host| presence(&host, &record.machine, here) == Presence::Absent)
+        if is_hostless {
+            let _ = fs::remove_dir_all(self.session_folder(id));
+        }
+        lock.retire();
     }
-}
-
-/// None unless the folder is private.
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = files::check_private_folder(folder).and_then(|()| fs::read_dir(folder));
-    entries.into_iter().flatten().flatten().map(|entry| entry.path())
 }

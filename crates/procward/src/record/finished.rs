@@ -1,124 +1,149 @@
-//! Finished runs, kept for a while so that their reports can be asked for.
+//! What is kept of a run in the state folders: its report and, for a session, its log.
 
+use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::path::{Path, PathBuf};
 
 use procward_core::process::Presence;
-use procward_core::wire::{OsText, Record, Report, RunId, SCHEMA};
+use procward_core::wire::{Millis, Record, Report, RunId, SCHEMA};
+use procward_sys::life_lock::LifeLock;
 use serde::{Deserialize, Serialize};
 
-use super::{Store, file, ids_below, presence, wall_clock_ms};
+use super::{Origin, Store, age_of, entries, file, ids_below, wall_clock_ms};
 use crate::error::Result;
 
-const RETENTION: Duration = Duration::from_secs(7 * 24 * 60 * 60);
-const MOST_RETAINED: usize = 1000;
-/// Expiry reads the whole folder, so it is not done for every run.
-const EXPIRY_INTERVAL: Duration = Duration::from_secs(60);
+/// Beside a session's log: what is needed to read it without the runtime folder.
+pub const ARCHIVE_FILE: &str = "session.json";
+/// Beside it too: the file that its host keeps locked.
+pub const LOG_LOCK_FILE: &str = "alive";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Finished {
     schema: u32,
-    /// Several runtime folders can share a state folder.
-    runtime: OsText,
+    #[serde(flatten)]
+    pub(super) origin: Origin,
     pub ended_at_ms: u64,
     pub record: Record,
     pub report: Report,
 }
 
-impl Store {
-    fn finished_path(&self, id: &RunId) -> PathBuf {
-        self.state.join(format!("finished/{id}.json"))
-    }
-
-    pub(crate) fn save_finished(&self, record: &Record, report: &Report) -> Result<()> {
-        let marker = self.state_folder("finished")?.join(".expired");
-        let finished = Finished {
-            schema: SCHEMA,
-            runtime: self.runtime.as_path().into(),
-            ended_at_ms: wall_clock_ms(),
-            record: record.clone(),
-            report: report.clone(),
-        };
-        file::save(&self.finished_path(&record.id), &finished)?;
-        if age_of(&marker).is_none_or(|age| age > EXPIRY_INTERVAL)
-            && fs::write(marker, "\n").is_ok()
-        {
-            self.expire_finished()?;
-        }
-        Ok(())
-    }
-
-    pub(crate) fn load_finished(&self, id: &RunId) -> Option<Finished> {
-        file::load(&self.finished_path(id))?.ok()
-    }
-
-    /// The finished runs of this runtime folder, oldest first.
-    pub(crate) fn load_all_finished(&self) -> Vec<Finished> {
-        let ids = ids_below(&self.state, "finished").unwrap_or_default();
-        let mut all: Vec<_> = ids.iter().filter_map(|id| self.load_finished(id)).collect();
-        all.retain(|finished| finished.runtime.as_path() == self.runtime);
-        all.sort_by_key(|finished| finished.ended_at_ms);
-        all
-    }
-
-    pub(crate) fn expire_finished(&self) -> Result<()> {
-        let aged = |id: RunId| Some((age_of(&self.finished_path(&id))?, id));
-        let mut all: Vec<_> =
-            ids_below(&self.state, "finished")?.into_iter().filter_map(aged).collect();
-        all.sort();
-        for (rank, (age, id)) in all.iter().enumerate() {
-            if rank >= MOST_RETAINED || *age > RETENTION {
-                self.remove_finished(id);
-            }
-        }
-        // A session that the machine's restart cut off has a log, but never got a report.
-        for id in self.logged_ids() {
-            let entries = fs::read_dir(self.log_folder(&id)).into_iter().flatten().flatten();
-            let age = entries.filter_map(|entry| age_of(&entry.path())).min();
-            if age.is_some_and(|age| age > RETENTION)
-                && !self.finished_path(&id).exists()
-                && self.is_cut_off(&id)
-            {
-                self.remove_finished(&id);
-            }
-        }
-        Ok(())
-    }
-
-    /// Whether a session is proved to have no host. It may belong to another runtime folder.
-    fn is_cut_off(&self, id: &RunId) -> bool {
-        #[derive(Deserialize)]
-        struct Archived {
-            record: Record,
-        }
-        let archived = file::load::<Archived>(&self.log_folder(id).join("session.json"));
-        let (Some(Ok(Archived { record })), Ok(here)) =
-            (archived, procward_sys::machine::identify())
-        else {
-            return false;
-        };
-        record.front.is_some_and(|host| presence(&host, &record.machine, &here) == Presence::Absent)
-    }
-
-    /// Where a session has its log and last screen.
-    pub(crate) fn log_folder(&self, id: &RunId) -> PathBuf {
-        self.state.join(format!("logs/{id}"))
-    }
-
-    pub(crate) fn logged_ids(&self) -> Vec<RunId> {
-        let entries = fs::read_dir(self.state.join("logs")).into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
-    }
-
-    /// Whatever cannot be removed now is tried again at the next expiry.
-    pub(crate) fn remove_finished(&self, id: &RunId) {
-        let _ = fs::remove_dir_all(self.log_folder(id));
-        let _ = fs::remove_file(self.finished_path(id));
+impl Finished {
+    pub(super) fn new(origin: Origin, ended_at_ms: u64, record: Record, report: Report) -> Self {
+        Self { schema: SCHEMA, origin, ended_at_ms, record, report }
     }
 }
 
-fn age_of(path: &std::path::Path) -> Option<Duration> {
-    let modified = fs::symlink_metadata(path).ok()?.modified().ok()?;
-    Some(SystemTime::now().duration_since(modified).unwrap_or_default())
+/// The part of [`ARCHIVE_FILE`] that says which run it is.
+#[derive(Deserialize)]
+pub(super) struct Archived {
+    #[serde(flatten)]
+    pub origin: Origin,
+    pub record: Record,
+    pub report: Option<Report>,
+}
+
+impl Store {
+    /// Where the state folder is full or closed, the report goes to the runtime folder.
+    pub(crate) fn save_finished(&self, record: &Record, report: &Report) -> Result<()> {
+        let finished =
+            Finished::new(self.origin(), wall_clock_ms(), record.clone(), report.clone());
+        let save = |store: &Self| {
+            store.state_folder("finished")?;
+            file::save(&report_path(store.state(), &record.id), &finished)?;
+            store.note_finished(&record.id);
+            Ok(())
+        };
+        self.advertise();
+        save(self).or_else(|_: crate::Error| save(&self.with_spare_state()))
+    }
+
+    pub(crate) fn load_finished(&self, id: &RunId) -> Option<Finished> {
+        let load = |state: &Path| file::load::<Finished>(&report_path(state, id))?.ok();
+        match load(self.state()) {
+            Some(finished) if finished.report.cleanup.is_clean() => Some(finished),
+            // A later attempt at the cleanup may have come from a caller with another folder.
+            _ => {
+                self.states().iter().filter_map(|state| load(state)).max_by_key(|it| it.ended_at_ms)
+            }
+        }
+    }
+
+    /// The runs that have a report or a log.
+    pub(super) fn kept_ids(&self) -> BTreeSet<RunId> {
+        let of_state = |state: &PathBuf| [reported_ids(state), logged_ids(state)].concat();
+        self.states().iter().flat_map(of_state).collect()
+    }
+
+    /// The sessions that have a log and no report.
+    pub(super) fn unreported_ids(&self) -> BTreeSet<RunId> {
+        let states = self.states();
+        let mut ids: BTreeSet<RunId> = states.iter().flat_map(|state| logged_ids(state)).collect();
+        for id in states.iter().flat_map(|state| reported_ids(state)) {
+            ids.remove(&id);
+        }
+        ids
+    }
+
+    /// Where a session that we start has its log and last screen.
+    pub(crate) fn log_folder(&self, id: &RunId) -> PathBuf {
+        log_folder(self.state(), id)
+    }
+
+    /// Where a session has them, whoever started it. What a full disk did not take is in a second.
+    pub(crate) fn log_folders(&self, id: &RunId) -> Vec<PathBuf> {
+        self.states().iter().map(|state| log_folder(state, id)).filter(|it| it.exists()).collect()
+    }
+
+    /// The latest [`ARCHIVE_FILE`] of a session.
+    pub(crate) fn load_archive<A: serde::de::DeserializeOwned>(
+        &self,
+        id: &RunId,
+    ) -> Option<Result<A, String>> {
+        self.log_folders(id).iter().rev().find_map(|folder| file::load(&folder.join(ARCHIVE_FILE)))
+    }
+
+    /// Whether a host still writes this log. Those of 0.1.0 hold no lock.
+    pub(super) fn log_lock(&self, id: &RunId) -> Presence {
+        let folders = self.log_folders(id);
+        folders.first().map_or(Presence::Unknown, |it| LifeLock::holder(&it.join(LOG_LOCK_FILE)))
+    }
+
+    /// Whether a host that cannot be seen from here may still serve the session. One that cannot be
+    /// reached either has a log that is all there is to read.
+    pub(crate) fn may_have_host(&self, id: &RunId) -> bool {
+        self.log_lock(id) != Presence::Absent && self.session_folder(id).exists()
+    }
+
+    pub(super) fn last_logged_ms(&self, id: &RunId) -> Option<u64> {
+        let files = self.log_folders(id).into_iter().flat_map(|folder| entries(&folder));
+        let age = files.filter_map(|path| age_of(&path)).min()?;
+        Some(wall_clock_ms().saturating_sub(Millis(age).into()))
+    }
+
+    pub(crate) fn remove_finished(&self, id: &RunId) {
+        self.states().iter().for_each(|state| remove_from(state, id));
+    }
+}
+
+pub(super) fn report_path(state: &Path, id: &RunId) -> PathBuf {
+    state.join(format!("finished/{id}.json"))
+}
+
+pub(super) fn log_folder(state: &Path, id: &RunId) -> PathBuf {
+    state.join(format!("logs/{id}"))
+}
+
+pub(super) fn reported_ids(state: &Path) -> Vec<RunId> {
+    ids_below(state, "finished", ".json").unwrap_or_default()
+}
+
+pub(super) fn logged_ids(state: &Path) -> Vec<RunId> {
+    ids_below(state, "logs", "").unwrap_or_default()
+}
+
+/// The log goes first, since one without a report reads as cut off. Whatever cannot be removed now
+/// is tried again at the next expiry.
+pub(super) fn remove_from(state: &Path, id: &RunId) {
+    let _ = fs::remove_dir_all(log_folder(state, id));
+    let _ = fs::remove_file(report_path(state, id));
 }

@@ -1,6 +1,11 @@
 //! The claims that no single host can keep: holds on labels, and which session has an exclusive key.
+//!
+//! The working copy is in the runtime folder, where 0.1.0 reads and writes it too. Each change
+//! also goes to the state folders, from which a lost working copy is made again.
 
 use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use procward_core::process::{Identity, Pinned, Presence};
@@ -8,11 +13,10 @@ use procward_core::wire::{Claim, ErrorKind, Labels, Machine, Record, RunId, SCHE
 use procward_sys::table::System;
 use serde::{Deserialize, Serialize};
 
-use super::{Lock, Store, file, presence, wall_clock_ms};
-use crate::error::Result;
+use super::{Lock, Store, check_key, ensure_below, file, identify, presence, wall_clock_ms};
+use crate::error::{Context, Result};
 
-const LONGEST_KEY: usize = 4096;
-const LOCK_PATIENCE: Duration = Duration::from_secs(15);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A claim, with what is needed to tell whether it still holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,10 +28,7 @@ pub struct BoundClaim {
 impl BoundClaim {
     pub fn new(terms: &Terms, here: &Machine) -> Result<Self> {
         let Terms { key, pid, duration, exclusive } = terms.clone();
-        if key.is_empty() || key.len() > LONGEST_KEY {
-            return Err(ErrorKind::Invalid
-                .because(format!("a claim's key must have 1 to {LONGEST_KEY} bytes")));
-        }
+        check_key("a claim's key", &key)?;
         let pin = |pid| match Pinned::new(&System::default(), pid) {
             Ok(pinned) => Ok((pinned.identity, here.clone())),
             Err(_) => Err(ErrorKind::OwnerGone
@@ -66,7 +67,22 @@ pub struct Holds {
     pub exclusive: BTreeMap<String, RunId>,
 }
 
+impl Hold {
+    /// Whether both are one claimant's on the same sessions, so that one renews the other.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.bound.claim, &other.bound.claim);
+        self.labels == other.labels
+            && self.scope == other.scope
+            && ours.key == theirs.key
+            && ours.pid == theirs.pid
+    }
+}
+
 impl Holds {
+    fn none() -> Self {
+        Self { schema: SCHEMA, on_labels: Vec::new(), exclusive: BTreeMap::new() }
+    }
+
     pub fn on(&self, record: &Record) -> Vec<Claim> {
         let covering = self
             .on_labels
@@ -74,29 +90,120 @@ impl Holds {
             .filter(|hold| record.matches(&hold.labels, hold.scope.as_deref()));
         covering.map(|hold| hold.bound.claim.clone()).collect()
     }
+
+    fn add(&mut self, other: Self) {
+        for hold in other.on_labels {
+            if !self.on_labels.iter().any(|known| known.is_same_as(&hold)) {
+                self.on_labels.push(hold);
+            }
+        }
+        for (key, id) in other.exclusive {
+            self.exclusive.entry(key).or_insert(id);
+        }
+    }
 }
 
 impl Store {
-    /// Held while the holds change, and while `prune` acts on them.
+    /// Held while the holds change, and while a host of 0.1.0 acts on them.
     pub(crate) fn lock_holds(&self) -> Result<Lock> {
-        self.lock("holds", LOCK_PATIENCE)
+        self.lock("holds", LOCK_TIMEOUT)
+    }
+
+    /// Held from checking who has an exclusive key until the claim is made.
+    pub(crate) fn lock_key(&self, key: &str) -> Result<Lock> {
+        self.lock(&key_lock(key), LOCK_TIMEOUT)
+    }
+
+    pub(crate) fn is_key_locked(&self, key: &str) -> bool {
+        self.is_locked(&key_lock(key))
     }
 
     /// The holds that have not lapsed.
     pub(crate) fn load_holds(&self, here: &Machine) -> Result<Holds> {
-        let path = self.runtime.join("claims/holds.json");
-        let none =
-            || Ok(Holds { schema: SCHEMA, on_labels: Vec::new(), exclusive: BTreeMap::new() });
-        let unknown = |cause| {
-            ErrorKind::Unknown
-                .because(format!("the holds in {} are unknown: {cause}", path.display()))
-        };
-        let mut holds = file::load(&path).unwrap_or_else(none).map_err(unknown)?;
-        holds.on_labels.retain(|hold| hold.bound.holds(here));
+        let mut holds = self.load_own_holds(here)?;
+        for place in &self.places()[1..] {
+            holds.add(load(&place.working_copy(), here)?.unwrap_or_else(Holds::none));
+        }
         Ok(holds)
     }
 
-    pub(crate) fn save_holds(&self, holds: &Holds, _held: &Lock) -> Result<()> {
-        file::save(&self.runtime_folder("claims")?.join("holds.json"), holds)
+    /// Changes the holds of this runtime folder.
+    pub(crate) fn change_holds<T>(&self, change: impl FnOnce(&mut Holds) -> T) -> Result<T> {
+        let (here, _lock) = (identify()?, self.lock_holds()?);
+        let mut holds = self.load_own_holds(&here)?;
+        let result = change(&mut holds);
+        self.advertise();
+        for state in self.states() {
+            let path = self.lasting_copy(&state, &here);
+            // An outdated copy would bring back a hold that was released.
+            if ensure_below(&state, "holds").and_then(|_| file::save(&path, &holds)).is_err() {
+                let _ = fs::remove_file(path);
+            }
+        }
+        self.runtime_folder("claims")?;
+        file::save(&self.working_copy(), &holds)?;
+        file::save(&self.mark_of_wholeness(), &SCHEMA)?;
+        Ok(result)
     }
+
+    /// Makes the working copy again if it was lost, and a lasting one of what 0.1.0 has written.
+    pub(crate) fn restore_holds(&self) -> Result<()> {
+        let here = identify()?;
+        let holds = self.load_own_holds(&here)?;
+        let written = |path: PathBuf| fs::metadata(path).and_then(|file| file.modified()).ok();
+        let working = written(self.working_copy());
+        let is_in_step = working.is_some() && working <= written(self.mark_of_wholeness());
+        let is_empty = holds.on_labels.is_empty() && holds.exclusive.is_empty();
+        if is_in_step || (is_empty && working.is_none()) {
+            return Ok(());
+        }
+        self.change_holds(|_| ()).context("restore the holds")
+    }
+
+    /// Why holds cannot be kept where they outlive the runtime folder, if they cannot.
+    #[doc(hidden)]
+    pub fn check_lasting_holds(&self) -> Result<()> {
+        self.try_state("holds")
+    }
+
+    fn load_own_holds(&self, here: &Machine) -> Result<Holds> {
+        let mut holds = match load(&self.working_copy(), here)? {
+            Some(holds) if self.mark_of_wholeness().exists() => return Ok(holds),
+            partial => partial.unwrap_or_else(Holds::none),
+        };
+        for state in self.states() {
+            holds.add(load(&self.lasting_copy(&state, here), here)?.unwrap_or_else(Holds::none));
+        }
+        Ok(holds)
+    }
+
+    fn working_copy(&self) -> PathBuf {
+        self.runtime().join("claims/holds.json")
+    }
+
+    /// Exists once the working copy has all that the lasting ones have.
+    fn mark_of_wholeness(&self) -> PathBuf {
+        self.runtime().join("claims/whole")
+    }
+
+    /// Computers that share a home each have their own.
+    fn lasting_copy(&self, state: &Path, here: &Machine) -> PathBuf {
+        let computer = here.computer.as_deref().unwrap_or_default();
+        state.join(format!("holds/{computer}-{}.json", self.0.set_name()))
+    }
+}
+
+fn load(path: &Path, here: &Machine) -> Result<Option<Holds>> {
+    let unknown = |cause| {
+        ErrorKind::Unknown.because(format!("the holds in {} are unknown: {cause}", path.display()))
+    };
+    let mut holds: Option<Holds> = file::load(path).transpose().map_err(unknown)?;
+    if let Some(holds) = &mut holds {
+        holds.on_labels.retain(|hold| hold.bound.holds(here));
+    }
+    Ok(holds)
+}
+
+fn key_lock(key: &str) -> String {
+    format!("key-{}", RunId::from_key(key.as_bytes()))
 }

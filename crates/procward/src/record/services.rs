@@ -32,16 +32,21 @@ impl Service {
 
 /// Whether a process that was noted on `home` lives, seen from `here`.
 pub fn presence(identity: &Identity, home: &Machine, here: &Machine) -> Presence {
-    match (home.boot_id == here.boot_id, home == here) {
-        (false, _) => Presence::Absent,
-        (true, false) => Presence::Unknown,
-        (true, true) => Pinned::presence(&System::default(), identity),
+    if home == here {
+        return Pinned::presence(&System::default(), identity);
+    }
+    // 0.1.0 did not note the computer, and took any other boot for an earlier one.
+    let is_from_released = home.computer.is_none() && home.boot_id != here.boot_id;
+    if is_from_released || home.is_earlier_boot_of(here) {
+        Presence::Absent
+    } else {
+        Presence::Unknown
     }
 }
 
 impl Store {
     pub(crate) fn services_folder(&self) -> PathBuf {
-        self.runtime.join("services")
+        self.runtime().join("services")
     }
 
     pub(crate) fn register(&self, service: &Service) -> Result<()> {
@@ -52,7 +57,7 @@ impl Store {
     /// Removes the entry, and a host's socket and links with it.
     pub(crate) fn unregister(&self, service: &Service) {
         if let Some(id) = &service.session {
-            let _ = fs::remove_dir_all(self.session_folder(id));
+            self.remove_session_folder(id);
         }
         let _ = fs::remove_file(self.services_folder().join(service.name()));
     }
@@ -73,8 +78,22 @@ impl Store {
         self.services(|_| true).iter().filter(is_dead).for_each(|service| self.unregister(service));
     }
 
+    pub(crate) fn remove_session_folder(&self, id: &RunId) {
+        let _ = fs::remove_dir_all(self.session_folder(id));
+    }
+
+    /// Whether any daemon or host is registered.
+    pub(crate) fn has_services(&self) -> bool {
+        super::entries(&self.services_folder()).next().is_some()
+    }
+
+    /// Whether a daemon has published itself, and so reads the register.
+    pub(crate) fn may_have_daemon(&self) -> bool {
+        super::entries(&self.runtime().join("daemon")).next().is_some()
+    }
+
     /// Where a live session has its socket.
     pub(crate) fn session_folder(&self, id: &RunId) -> PathBuf {
-        self.runtime.join(format!("sessions/{id}"))
+        self.runtime().join(format!("sessions/{id}"))
     }
 }

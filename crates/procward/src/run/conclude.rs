@@ -9,17 +9,17 @@ use std::time::{Duration, Instant};
 use procward_core::census::Census;
 use procward_core::process::{Identity, Pinned, Presence};
 use procward_core::wire::{
-    Cleanup, Discovery, EndedBy, Kind, Machine, Phase, Process, Reason, Record, Report, RunId,
-    State, Unresolved,
+    Cleanup, Discovery, EndedBy, Kind, Machine, Outcome, Phase, Process, Reason, Record, RunId,
+    State, Unresolved, Usage,
 };
 use procward_sys::cgroup::{self, Lease};
 use procward_sys::table::System;
 use procward_sys::{files, this_process};
 
-use super::state_of;
+use super::scratch;
 use crate::channel::encode;
-use crate::error::{Context, Result};
-use crate::record::{SCRATCH_PREFIX, Store, write_atomically};
+use crate::error::Context;
+use crate::record::{Store, write_atomically};
 
 const LEASE_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -44,8 +44,19 @@ pub fn kill_lease(record: &Record, census: &Census<System>) -> bool {
     is_safe && !protected.any(|pid| lease.holds(pid)) && lease.kill().is_ok()
 }
 
-/// Removes the lease and then the scratch folder of a run that has no members left.
-pub fn release(record: &Record, cleanup: &mut Cleanup, census: impl FnMut() -> Census<System>) {
+/// Removes the files, the lease and then the scratch folder of a run that has no members left.
+pub fn release(
+    store: &Store,
+    record: &Record,
+    cleanup: &mut Cleanup,
+    census: impl FnMut() -> Census<System>,
+) {
+    for file in &record.files {
+        if files::stamp(file.path.as_path()).is_ok_and(|stamp| stamp == file.stamp) {
+            let _ = std::fs::remove_file(file.path.as_path());
+        }
+    }
+    let has_spared = !cleanup.spared.is_empty();
     let mut spoil = |reason, path: &std::path::Path, cause: io::Error| {
         cleanup.spoil(Unresolved::general(reason, Some(format!("{}: {cause}", path.display()))));
     };
@@ -54,10 +65,13 @@ pub fn release(record: &Record, cleanup: &mut Cleanup, census: impl FnMut() -> C
     {
         return spoil(Reason::LeaseNotRemoved, lease.path(), cause);
     }
-    if let Some(scratch) = record.scratch.as_ref().map(|path| path.as_path())
-        && scratch.ends_with(format!("{SCRATCH_PREFIX}{}", record.id))
-        && let Err(cause) = files::remove_tree(scratch)
-    {
+    let Some(scratch) = scratch::scratch_of(record) else { return };
+    let disposed = if has_spared {
+        scratch::keep_for_spared(store, record)
+    } else {
+        files::remove_tree(scratch)
+    };
+    if let Err(cause) = disposed {
         spoil(Reason::ScratchNotRemoved, scratch, cause);
     }
 }
@@ -79,7 +93,7 @@ fn remove_lease(
 }
 
 /// Publishes the report. The record goes last, and only after a clean verdict.
-pub fn file(store: &Store, record: &Record, cleanup: Cleanup) -> (Report, Result<()>) {
+pub fn file(store: &Store, record: &Record, cleanup: Cleanup) -> Outcome {
     let ended_by = match record.phase {
         Phase::Stopping(reason) => reason,
         Phase::Running => EndedBy::Exit,
@@ -100,7 +114,7 @@ pub fn file(store: &Store, record: &Record, cleanup: Cleanup) -> (Report, Result
         let _ = store.save_finished(record, &report);
     }
     let _ = if report.cleanup.is_clean() { store.remove(&record.id) } else { store.save(record) };
-    (report, written)
+    Outcome { report, usage: Usage::default(), lineage: Vec::new(), report_error: written.err() }
 }
 
 /// Finishes the runs whose keepers were among the members of a run that is now clean.
@@ -115,14 +129,14 @@ pub fn finish_nested<'a>(
         // What the outer run spared may still be using the inner lease and scratch folder.
         if inner.keeper == *identity
             && outer.spared.is_empty()
-            && state_of(&inner, &inner.machine) == State::Abandoned
+            && store.state_of(&inner, &inner.machine) == State::Abandoned
         {
             if inner.phase == Phase::Running {
                 inner.phase = Phase::Stopping(EndedBy::Stop);
             }
             let mut cleanup = Cleanup::new(outer.proof, Vec::new(), Vec::new(), Vec::new());
-            release(&inner, &mut cleanup, Census::empty);
-            let _ = file(store, &inner, cleanup);
+            release(store, &inner, &mut cleanup, Census::empty);
+            file(store, &inner, cleanup);
         }
     }
 }

@@ -13,7 +13,9 @@ use procward_sys::machine::now;
 use procward_sys::table::System;
 use procward_sys::{procfs, this_process};
 
-use super::{conclude, prepare};
+use super::scribe::Scribe;
+use super::{conclude, prepare, scratch};
+use crate::chore::{self, Chore};
 use crate::error::Result;
 use crate::record::Store;
 
@@ -23,6 +25,7 @@ const LEDGER_BUDGET: usize = 4096;
 pub struct Custody {
     pub store: Store,
     pub record: Record,
+    pub(super) scribe: Scribe,
     table: System,
     evidence: Evidence,
     last: Census<System>,
@@ -55,7 +58,16 @@ impl Custody {
 
     fn new(store: &Store, record: Record, evidence: Evidence) -> Self {
         let (store, table) = (store.clone(), store.table());
-        Self { store, record, table, evidence, last: Census::empty(), teardown: None, looks: 0 }
+        Self {
+            store,
+            record,
+            scribe: Scribe::default(),
+            table,
+            evidence,
+            last: Census::empty(),
+            teardown: None,
+            looks: 0,
+        }
     }
 
     /// Lists the run. This signals nothing and writes nothing.
@@ -90,7 +102,13 @@ impl Custody {
             return Ok(());
         }
         self.record.notes = notes;
-        self.store.save(&self.record)
+        self.save()
+    }
+
+    /// Stores the record, or gives up soon.
+    pub fn save(&mut self) -> Result<()> {
+        let (store, record) = (self.store.clone(), self.record.clone());
+        self.scribe.write(move || store.save(&record))
     }
 
     /// Begins the teardown. An earlier attempt's reason stands.
@@ -135,9 +153,8 @@ impl Custody {
     }
 
     /// Gives the verdict and disposes of the run's files. `brood` is what the kernel last said to
-    /// the run's subreaper about its children, and `Some` from any other caller. Also returns what
-    /// could not be written.
-    pub fn conclude(mut self, brood: Brood) -> (Outcome, Result<()>) {
+    /// the run's subreaper about its children, and `Some` from any other caller.
+    pub fn conclude(mut self, brood: Brood) -> Outcome {
         let is_proved_empty = brood == Brood::None;
         if is_proved_empty {
             self.last = Census::empty();
@@ -151,17 +168,32 @@ impl Custody {
         let seen = || teardown.iter().flat_map(Teardown::lineage);
         if cleanup.is_clean() {
             conclude::finish_nested(&self.store, seen(), &cleanup);
-            let record = self.record.clone();
-            conclude::release(&record, &mut cleanup, || {
+            if let Evidence::Descent(family, _) = &self.evidence {
+                self.record.notes.spared.clone_from(family.spared());
+            }
+            let (store, record) = (self.store.clone(), self.record.clone());
+            conclude::release(&store, &record, &mut cleanup, || {
                 self.census();
                 std::mem::replace(&mut self.last, Census::empty())
             });
         } else {
             let _ = self.save_notes();
         }
-        let (report, written) = conclude::file(&self.store, &self.record, cleanup);
+        self.scribe.finish();
+        let filed = conclude::file(&self.store, &self.record, cleanup);
         let (cpu_ms, peak_memory_bytes) = children::usage();
         let lineage = seen().map(|(_, process)| process.clone()).collect();
-        (Outcome { report, usage: Usage { cpu_ms, peak_memory_bytes }, lineage }, written)
+        Outcome { usage: Usage { cpu_ms, peak_memory_bytes }, lineage, ..filed }
+    }
+
+    /// The same for a guard, which can leave a process behind to remove a scratch folder later.
+    pub fn conclude_as_guard(self, brood: Brood) -> Outcome {
+        let (store, has_scratch) = (self.store.clone(), self.record.scratch.is_some());
+        let outcome = self.conclude(brood);
+        if has_scratch && scratch::is_kept(&store, &outcome.report.id) {
+            // Without it, the next `sweep` removes the folder.
+            let _ = chore::start(&store, Chore::RemoveScratch(outcome.report.id.clone()));
+        }
+        outcome
     }
 }

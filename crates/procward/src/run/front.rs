@@ -5,24 +5,28 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use procward_core::Moment;
-use procward_core::process::{Identity, Pid, Signal};
+use procward_core::process::{Identity, Member, Pid, Pinned, Signal};
 use procward_core::wire::{
     EndedBy, ErrorKind, Kind, Notice, Order, OsText, Phase, Record, RunId, Spec,
 };
 use procward_sys::cgroup::Lease;
 use procward_sys::children::{self, Brood, Change};
 use procward_sys::lifeline::Lifeline;
+use procward_sys::machine::now;
 use procward_sys::poll::{self, Interest, Poll};
 use procward_sys::procfs;
 use procward_sys::signals::{self, Inbox, Inheritance, Received, Source};
 use procward_sys::spawn::Stdio;
 use procward_sys::table::System;
 
-use super::keeper::{self, Charge};
+use super::keeper::{self, Charge, Message};
 use super::{Custody, Publications, prepare};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
-use crate::record::{Lock, Store};
+use crate::record::{NameLock, Store, identify};
+
+/// A stopped keeper keeps no deadline and hears no order, so it is continued after this long.
+const LONGEST_KEEPER_STOP: Duration = Duration::from_secs(1);
 
 /// How a front stands to its caller.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,14 +44,14 @@ pub struct Setting {
     pub manner: Manner,
     pub stdio: Stdio,
     /// Held until the record shows that the name is taken.
-    pub name_lock: Option<Lock>,
+    pub name_lock: Option<NameLock>,
     /// A library's descriptor. The keeper speaks on it, so that it outlasts the front.
     pub control: Option<Channel>,
     pub enrolment: Option<Enrolment>,
 }
 
 impl Setting {
-    pub fn new(manner: Manner, stdio: Stdio, name_lock: Option<Lock>) -> Self {
+    pub fn new(manner: Manner, stdio: Stdio, name_lock: Option<NameLock>) -> Self {
         Self { manner, stdio, name_lock, control: None, enrolment: None }
     }
 }
@@ -69,6 +73,8 @@ pub struct Front {
     is_pure: bool,
     keeper: Pid,
     is_keeper_reaped: bool,
+    /// When to continue the keeper, if it is stopped.
+    continue_keeper_at: Option<Moment>,
     channel: Channel,
     /// The keeper holds its other end.
     lifeline: Lifeline,
@@ -94,18 +100,19 @@ impl Front {
         publish: impl FnOnce(&mut Publications) -> Result<T>,
     ) -> Result<(Self, T)> {
         let Setting { manner, stdio, name_lock, control, enrolment } = setting;
-        let (machine, table) = (prepare::identify()?, System::default());
+        let (machine, table) = (identify()?, System::default());
         let me = prepare::this_process(&table)?;
-        let prepared = prepare::prepare(spec, enrolment, machine, &me)?;
+        let mut prepared = prepare::prepare(spec, enrolment, machine, &me)?;
         let image = prepare::image(spec, &prepared.record)?;
         let inbox = Inbox::of_everything().context("receive signals")?;
         let mut published = Publications::default();
         let own = publish(&mut published)?;
+        prepared.record.files = published.stamped();
         let is_pure = me.identity.pid != Pid::INIT && children::brood() == Brood::None;
         children::adopt_orphans().context("become a subreaper")?;
         let (ours, keepers) = UnixStream::pair().context("make a socket")?;
         let (lifeline, anchor) = Lifeline::new().context("make a pipe")?;
-        let before_fork = procward_sys::machine::now();
+        let before_fork = now();
         let Some(keeper) = children::fork().context("start the keeper")? else {
             drop((ours, own));
             let signals =
@@ -136,6 +143,7 @@ impl Front {
             is_pure,
             keeper,
             is_keeper_reaped: false,
+            continue_keeper_at: None,
             channel,
             lifeline,
             control,
@@ -147,7 +155,33 @@ impl Front {
     }
 
     pub fn order(&mut self, order: Order) {
-        self.channel.send(&order);
+        self.channel.send(&Message::Order(order));
+        self.continue_keeper();
+    }
+
+    /// Tells the keeper that a session's host was sent TERM, and by whom.
+    pub fn pass_on_term(&mut self, source: Source) {
+        self.channel.send(&Message::HostGotTerm { by_system: keeper::is_from_system(source) });
+        self.continue_keeper();
+    }
+
+    /// Has the keeper check its record, which may have been deleted.
+    pub fn ask_for_repair(&mut self) {
+        self.channel.send(&Message::CheckRecord);
+    }
+
+    fn continue_keeper(&mut self) {
+        if self.continue_keeper_at.take().is_none() {
+            return;
+        }
+        let table = System::default();
+        if let (Ok(me), Ok(keeper)) =
+            (prepare::this_process(&table), Pinned::new(&table, self.keeper))
+            && let Some(keeper) = Member::kin(&table, &me, &keeper)
+        {
+            // One that has died meanwhile shows at the next wait.
+            let _ = keeper.signal(&table, &[Signal::Cont]);
+        }
     }
 
     /// Stops this process until it is continued or the keeper is gone. Any news since the last
@@ -161,10 +195,19 @@ impl Front {
     pub fn watch<'a, K: Copy>(&'a self, poll: &mut Poll<'a, K>, key: K) {
         poll.read(key, Some(&self.inbox));
         self.channel.watch(poll, key);
+        poll.alarm(key, self.continue_keeper_at);
+    }
+
+    /// The same for signals alone, once the run is over.
+    pub fn watch_signals<'a, K>(&'a self, poll: &mut Poll<'a, K>, key: K) {
+        poll.read(key, Some(&self.inbox));
     }
 
     /// The next signal that is not procward's own business.
     pub fn next_signal(&mut self) -> Option<Received> {
+        if self.continue_keeper_at.is_some_and(|moment| now() >= moment) {
+            self.continue_keeper();
+        }
         loop {
             let received = self.inbox.receive()?;
             let is_internal = [self.keeper, self.me.pid]
@@ -221,6 +264,10 @@ impl Front {
         // The keeper's last words name the root, and they came before its death handed that over.
         let mut exits = Vec::new();
         let brood = children::reap(|pid, change| {
+            if pid == self.keeper {
+                let is_stopped = matches!(change, Change::Stopped(_));
+                self.continue_keeper_at = is_stopped.then(|| now() + LONGEST_KEEPER_STOP);
+            }
             if let Change::Exited(exit) = change {
                 exits.push((pid, exit));
             }
@@ -249,7 +296,7 @@ impl Front {
     fn announce(&mut self, notice: Notice) {
         if let Some(control) = &mut self.control {
             control.send(&notice);
-            control.flush_until(Some(procward_sys::machine::now() + keeper::FAREWELL_PATIENCE));
+            control.flush_until(Some(now() + keeper::FAREWELL_PATIENCE));
         }
         self.notices.push_back(notice);
     }
@@ -261,6 +308,7 @@ impl Front {
             let error = ErrorKind::Failed.because("the keeper died before it started the command");
             return self.announce(Notice::Failed(error));
         }
+        let _guarding = self.store.take_guard_lock(&self.record.id);
         let mut record = match self.store.load(&self.record.id) {
             Some(Ok(stored)) => Record { phase: self.record.phase, ..stored },
             _ => self.record.clone(),
@@ -278,15 +326,15 @@ impl Front {
             if poll::wait_for(&self.inbox, Interest::Read, Some(moment)) {
                 while self.inbox.receive().is_some() {}
             }
-            if procward_sys::machine::now() >= moment {
+            if now() >= moment {
                 next_look = custody.look();
             }
         }
         let brood = self.reap();
         custody.record.exit = self.record.exit;
-        let (outcome, written) = custody.conclude(brood);
-        if let Err(error) = written {
-            self.announce(Notice::Warning(error.message));
+        let outcome = custody.conclude_as_guard(brood);
+        if let (Some(error), Some(control)) = (&outcome.report_error, &mut self.control) {
+            control.send(&Notice::Warning(error.message.clone()));
         }
         self.announce(Notice::Finished(Box::new(outcome)));
     }

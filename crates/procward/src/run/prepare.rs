@@ -5,19 +5,18 @@ use std::{env, fs, io};
 
 use procward_core::process::{Identity, Miss, Pid, Pinned};
 use procward_core::wire::{
-    ErrorKind, Kind, Machine, Mark, OsText, Owner, Phase, RUN_ID_VARIABLE, Record, RunId, SCHEMA,
-    Spec, TOKEN_VARIABLE, Tags,
+    Error, ErrorKind, Kind, Machine, Mark, OsText, Owner, Phase, RUN_ID_VARIABLE, Record, RunId,
+    SCHEMA, Spec, TOKEN_VARIABLE, Tags,
 };
 use procward_sys::handle::Handle;
-use procward_sys::spawn::Image;
+use procward_sys::spawn::{ExecError, Image};
 use procward_sys::table::System;
-use procward_sys::{machine, procfs, this_process};
+use procward_sys::{files, machine, procfs, this_process};
 
 use super::Enrolment;
 use crate::error::{Context, Result};
-use crate::record::{SCRATCH_PREFIX, wall_clock_ms};
+use crate::record::{SCRATCH_PREFIX, check_key, identify, wall_clock_ms};
 
-const LONGEST_TAG: usize = 4096;
 const MOST_ANCESTORS: usize = 256;
 
 /// A run that is ready to start. Its record names the preparing process as the keeper, and no
@@ -27,25 +26,18 @@ pub struct Prepared {
     pub owner: Option<Handle>,
 }
 
-pub fn identify() -> Result<Machine> {
-    machine::identify().map_err(|cause| ErrorKind::Unsupported.because(cause))
-}
-
 pub fn this_process(table: &System) -> Result<Pinned<'_, System>> {
     let unreadable = |_| ErrorKind::Unsupported.because("cannot read this process in /proc");
     Pinned::new(table, this_process::pid()).map_err(unreadable)
 }
 
 pub fn check_tags(tags: &Tags) -> Result<()> {
-    let names = [("a name", &tags.name), ("a scope", &tags.scope)];
-    let names = names.into_iter().filter_map(|(what, text)| Some((what, text.as_ref()?)));
-    for (what, text) in names.chain(tags.labels.keys().map(|key| ("a label's key", key))) {
-        if text.is_empty() || text.len() > LONGEST_TAG {
-            return Err(
-                ErrorKind::Invalid.because(format!("{what} must have 1 to {LONGEST_TAG} bytes"))
-            );
-        }
+    let asking = &tags.authority.key;
+    for (what, text) in [("a name", &tags.name), ("a scope", &tags.scope)] {
+        text.as_ref().map_or(Ok(()), |text| check_key(what, text))?;
     }
+    asking.iter().filter(|key| !key.is_empty()).try_for_each(|key| check_key("a key", key))?;
+    tags.labels.keys().try_for_each(|key| check_key("a label's key", key))?;
     if tags.replace && tags.name.is_none() {
         return Err(ErrorKind::Invalid.because("--replace needs a --name to replace"));
     }
@@ -85,6 +77,9 @@ pub fn prepare(
         front: Some(me.identity),
         root: None,
         owner: owner.as_ref().map(|(identity, _)| *identity),
+        identities_are_unique: false,
+        files: Vec::new(),
+        cut_off_by: None,
         mark: Mark::Token(crate::random_secret()?),
         lease: None,
         cgroup: String::new(),
@@ -101,6 +96,34 @@ pub fn prepare(
         id,
     };
     Ok(Prepared { record, owner: owner.map(|(_, handle)| handle) })
+}
+
+/// Checks all that can be checked about a run without starting it, so that `--replace` does not
+/// end another for one that cannot start.
+pub fn rehearse(spec: &Spec) -> Result<()> {
+    let table = System::default();
+    let Prepared { record, .. } = prepare(spec, None, identify()?, &this_process(&table)?)?;
+    if let Some(parent) = record.scratch.as_ref().and_then(|scratch| scratch.as_path().parent()) {
+        files::check_writable(parent).context_at("make a scratch folder in", parent)?;
+    }
+    image(spec, &record)?.rehearse().map_err(|failure| not_executed(failure, &record))
+}
+
+/// Says why a command was not executed.
+pub fn not_executed(failure: ExecError, record: &Record) -> Error {
+    let program = record.command.first().map_or("", String::as_str);
+    match failure {
+        ExecError::Exec(cause) if cause.kind() == io::ErrorKind::NotFound => {
+            ErrorKind::CommandNotFound.because(format!("{program}: command not found"))
+        }
+        ExecError::Exec(cause) => {
+            ErrorKind::NotExecutable.because(format!("cannot execute {program}: {cause}"))
+        }
+        ExecError::Setup(cause) => {
+            let folder = record.cwd.as_deref().unwrap_or("its folder");
+            ErrorKind::Failed.because(format!("cannot start {program} in {folder}: {cause}"))
+        }
+    }
 }
 
 /// The command, with the run's id and token in its environment.
@@ -171,8 +194,9 @@ fn resolve_spared(program: &OsText) -> Result<OsText> {
     let path = program.as_path();
     let resolved = fs::canonicalize(path).context_at("spare", path)?;
     let mut magic = [0; 2];
-    let read =
-        fs::File::open(&resolved).and_then(|mut file| io::Read::read_exact(&mut file, &mut magic));
+    let read = files::nonblocking_options()
+        .open(&resolved)
+        .and_then(|mut file| io::Read::read_exact(&mut file, &mut magic));
     let script_name = path.file_name().filter(|_| read.is_ok() && magic == *b"#!");
     Ok(script_name.map_or_else(|| resolved.into(), OsText::from))
 }
@@ -191,7 +215,7 @@ fn resolve_report(file: &OsText) -> Result<OsText> {
         if fs::metadata(&path).is_ok_and(|existing| !existing.is_file()) {
             return Err(io::Error::other("it is not a regular file"));
         }
-        procward_sys::files::check_writable(path.parent().unwrap_or(&path))?;
+        files::check_writable(path.parent().unwrap_or(&path))?;
         Ok(path)
     };
     Ok(resolve().context_at("write the report to", file.as_path())?.into())

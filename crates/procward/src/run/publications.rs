@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use procward_core::wire::OwnFile;
+use procward_sys::files;
 use procward_sys::socket::Published;
 
 /// Front and keeper both hold these, so that either removes them when the other is killed.
@@ -12,6 +14,14 @@ impl Publications {
     /// The path must be absolute, since the keeper leaves the caller's folder.
     pub fn add(&mut self, file: Published) {
         self.0.push(file);
+    }
+
+    /// The files as the record lists them, for a sweep after both guards were killed.
+    pub fn stamped(&self) -> Vec<OwnFile> {
+        let stamp = |file: &Published| {
+            Some(OwnFile { path: file.path().into(), stamp: files::stamp(file.path()).ok()? })
+        };
+        self.0.iter().filter_map(stamp).collect()
     }
 
     /// Removes one file before the run is over.

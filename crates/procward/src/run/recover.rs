@@ -1,168 +1,186 @@
-//! Ending a run from outside: through its keeper while that lives, and from evidence afterwards.
+//! Finishing the runs whose guards are dead, from evidence.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use procward_core::Moment;
 use procward_core::census::Census;
-use procward_core::process::{Identity, Member, Miss, Pinned, Presence, Signal};
 use procward_core::wire::{
-    Cleanup, EndedBy, ErrorKind, Machine, Phase, Proof, Record, Report, State,
+    Cleanup, CutOff, Discovery, EndedBy, ErrorKind, Kind, Outcome, Phase, Proof, Record,
 };
 use procward_sys::children::Brood;
-use procward_sys::machine::now;
-use procward_sys::poll::{self, Interest};
+use procward_sys::machine::{self, now};
 use procward_sys::signals::Deferral;
-use procward_sys::table::System;
 use procward_sys::this_process;
 
 use super::{Custody, conclude};
 use crate::error::Result;
-use crate::record::{Store, wall_clock_ms};
+use crate::record::{Lock, Run};
 
 /// Longer than all that follows the grace in a teardown.
 const AFTER_GRACE: Duration = Duration::from_secs(15);
-/// How long a front gets to return once its run is finished.
-const FRONT_PATIENCE: Duration = Duration::from_secs(2);
+/// How often a run is looked at that somebody else is finishing.
+const BUSY_PAUSE: Duration = Duration::from_millis(10);
+/// Each run in progress needs its lock and, on older kernels, a handle for each member.
+const DESCRIPTORS_PER_RUN: usize = 8;
+/// How often a listing is repeated in the hope that nothing changes meanwhile.
+const MOST_LOOKS: usize = 8;
 
-/// What a record's guards show, seen from `machine`.
-pub fn state_of(record: &Record, machine: &Machine) -> State {
-    if record.machine.boot_id != machine.boot_id {
-        return State::Abandoned;
-    }
-    if record.machine != *machine {
-        return State::Unknown;
-    }
-    let presence = |guard: &Identity| Pinned::presence(&System::default(), guard);
-    let keeper = presence(&record.keeper);
-    if keeper == Presence::Present {
-        return if record.phase == Phase::Running { State::Running } else { State::Stopping };
-    }
-    match (keeper, record.front.as_ref().map_or(Presence::Absent, presence)) {
-        (Presence::Absent, Presence::Absent) => State::Abandoned,
-        (Presence::Absent, Presence::Present) => State::Stopping,
-        _ => State::Unknown,
-    }
+/// What to do about a run that has left neither a record nor a report.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfUnrecorded {
+    /// Nothing: it has finished, and most runs keep no report. A session always does.
+    Skip,
+    /// Read the evidence, since the caller is going to say that it is over.
+    Examine,
 }
 
-/// Finishes an abandoned run. Returns `None` if somebody else has finished it meanwhile.
-pub fn recover(store: &Store, machine: &Machine, seen: &Record) -> Result<Option<Report>> {
-    let lock = match store.lock(seen.id.as_str(), longest_teardown(seen)) {
-        Err(error) if error.kind == ErrorKind::TimedOut => return Err(error),
-        // The lock only saves work, so an unwritable folder does not cost the teardown.
-        lock => lock.ok(),
-    };
-    let report = match store.load(&seen.id) {
-        Some(Ok(record)) => Some(end_by_evidence(store, machine, record)),
-        Some(Err(cause)) => {
-            return Err(ErrorKind::Unknown.because(format!("run {}: {cause}", seen.id)));
-        }
-        None => None,
-    };
-    if let Some(lock) = lock.filter(|_| store.load(&seen.id).is_none()) {
-        lock.retire();
-    }
-    Ok(report)
+/// `None` means that the run had finished meanwhile.
+pub type Recovered = Result<Option<Outcome>>;
+
+struct Recovery {
+    index: usize,
+    run: Run,
+    due: Moment,
+    /// Until when it waits for somebody else who is finishing the run.
+    deadline: Moment,
+    work: Option<(Custody, Option<Lock>)>,
 }
 
-fn end_by_evidence(store: &Store, machine: &Machine, mut record: Record) -> Report {
+/// Finishes an abandoned run.
+pub fn recover(run: &Run, if_unrecorded: IfUnrecorded) -> Recovered {
+    recover_all(vec![run.clone()], if_unrecorded).pop().unwrap_or(Ok(None))
+}
+
+/// Finishes abandoned runs side by side, so that all wait out one grace. It needs no thread and
+/// no process, since it is wanted most when none can be had.
+pub fn recover_all(runs: Vec<Run>, if_unrecorded: IfUnrecorded) -> Vec<Recovered> {
     let _uninterrupted = Deferral::begin();
+    let most_at_once = (this_process::descriptor_limit() / DESCRIPTORS_PER_RUN).max(1);
+    let mut results = vec![Ok(None); runs.len()];
+    let mut waiting = VecDeque::from_iter(runs.into_iter().enumerate());
+    let mut active: Vec<Recovery> = Vec::new();
+    loop {
+        while active.len() < most_at_once
+            && let Some((index, run)) = waiting.pop_front()
+        {
+            let deadline = now() + longest_teardown(&run.record);
+            active.push(Recovery { index, run, due: now(), deadline, work: None });
+        }
+        let Some(due) = active.iter().map(|recovery| recovery.due).min() else { return results };
+        std::thread::sleep(due.since(now()));
+        for mut recovery in std::mem::take(&mut active) {
+            let result = if now() >= recovery.due { recovery.step(if_unrecorded) } else { None };
+            match result {
+                Some(result) => results[recovery.index] = result,
+                None => active.push(recovery),
+            }
+        }
+    }
+}
+
+impl Recovery {
+    /// Returns the result once there is one.
+    fn step(&mut self, if_unrecorded: IfUnrecorded) -> Option<Recovered> {
+        let Some((mut custody, lock)) = self.work.take() else { return self.begin(if_unrecorded) };
+        if let Some(moment) = custody.look() {
+            (self.due, self.work) = (moment, Some((custody, lock)));
+            return None;
+        }
+        let outcome = custody.conclude(Brood::Some);
+        lock.into_iter().for_each(Lock::retire);
+        Some(Ok(Some(outcome)))
+    }
+
+    fn begin(&mut self, if_unrecorded: IfUnrecorded) -> Option<Recovered> {
+        let lock = match self.run.store.lock(self.run.id().as_str(), Duration::ZERO) {
+            Err(error) if error.kind == ErrorKind::TimedOut => {
+                self.due = now() + BUSY_PAUSE;
+                return (now() >= self.deadline).then_some(Err(error));
+            }
+            // The lock only saves work, so an unwritable folder does not cost the teardown.
+            lock => lock.ok(),
+        };
+        let result = match self.current_record(if_unrecorded) {
+            Ok(Some(record)) if self.run.is_here() => {
+                let mut custody = Custody::by_ledger(&self.run.store, record, None);
+                custody.begin(EndedBy::GuardLost, Duration::ZERO);
+                self.work = Some((custody, lock));
+                return None;
+            }
+            Ok(Some(record)) => finish_from_afar(&self.run, record).map(Some),
+            Ok(None) => Ok(None),
+            Err(error) => Err(error),
+        };
+        lock.into_iter().for_each(Lock::retire);
+        Some(result)
+    }
+
+    fn current_record(&self, if_unrecorded: IfUnrecorded) -> Result<Option<Record>> {
+        let Run { store, record: seen, .. } = &self.run;
+        match store.load(&seen.id) {
+            Some(Ok(record)) => Ok(Some(record)),
+            Some(Err(cause)) => {
+                Err(ErrorKind::Unknown.because(format!("run {}: {cause}", seen.id)))
+            }
+            None if store
+                .load_finished(&seen.id)
+                .is_some_and(|it| it.report.cleanup.is_clean()) =>
+            {
+                Ok(None)
+            }
+            None if seen.kind == Kind::Session => Ok(Some(seen.clone())),
+            None if if_unrecorded == IfUnrecorded::Skip => Ok(None),
+            // Its own keeper may have written the report file, and knew more.
+            None => Ok(Some(Record {
+                report: None,
+                phase: Phase::Stopping(EndedBy::Stop),
+                ..seen.clone()
+            })),
+        }
+    }
+}
+
+/// A run of another boot or PID namespace cannot be signalled, only proved to be over.
+fn finish_from_afar(run: &Run, mut record: Record) -> Result<Outcome> {
+    if !is_provably_over(run) {
+        let id = &record.id;
+        return Err(ErrorKind::Unknown.because(format!(
+            "the guards of run {id} are dead, but its processes are in another PID namespace; \
+             sweep there, or drop it with `procward sweep --forget {id}`"
+        )));
+    }
     if record.phase == Phase::Running {
         record.phase = Phase::Stopping(EndedBy::GuardLost);
     }
-    if record.machine.boot_id != machine.boot_id {
-        // No process outlives its boot, and its PIDs and lease mean nothing in this one.
+    if record.machine.boot_id != run.here.boot_id {
+        // Its lease means nothing in this boot.
         record.lease = None;
-        let mut cleanup = Cleanup::new(Proof::Observed, Vec::new(), Vec::new(), Vec::new());
-        conclude::release(&record, &mut cleanup, Census::empty);
-        return conclude::file(store, &record, cleanup).0;
+        record.cut_off_by = (record.kind == Kind::Session).then_some(CutOff::Reboot);
     }
-    let mut custody = Custody::by_ledger(store, record, None);
-    custody.begin(EndedBy::GuardLost, Duration::ZERO);
-    custody.look_until_over();
-    custody.conclude(Brood::Some).0.report
+    let mut cleanup = Cleanup::new(Proof::Observed, Vec::new(), Vec::new(), Vec::new());
+    conclude::release(&run.store, &record, &mut cleanup, Census::empty);
+    Ok(conclude::file(&run.store, &record, cleanup))
 }
 
-/// A run whose guards were asked to end it.
-pub struct RequestedStop {
-    record: Record,
-    asked_at_ms: u64,
-    deadline: Moment,
-}
-
-impl RequestedStop {
-    /// Asks, without waiting. A stopped guard is continued, so that it can answer.
-    pub fn ask(record: Record, machine: &Machine) -> Result<Self> {
-        let (table, asked_at_ms) = (System::default(), wall_clock_ms());
-        let tell = |guard: &Identity, signals: &[Signal]| {
-            Member::recorded(&table, &record, guard).and_then(|guard| guard.signal(&table, signals))
-        };
-        let told = match state_of(&record, machine) {
-            State::Abandoned => Ok(()),
-            State::Unknown => Err(Miss::Unavailable),
-            _ => tell(&record.keeper, &[Signal::Term, Signal::Cont]),
-        };
-        match (told, &record.front) {
-            (Err(Miss::Unavailable), _) => {
-                let message = format!(
-                    "run {} cannot be checked from here, so nothing was signalled",
-                    record.id
-                );
-                return Err(ErrorKind::Unknown.because(message));
-            }
-            (Err(Miss::Gone), Some(front)) => _ = tell(front, &[Signal::Cont]),
-            _ => {}
-        }
-        Ok(Self { deadline: now() + longest_teardown(&record), record, asked_at_ms })
+/// Whether nothing is left of an abandoned run. This signals nothing and writes nothing.
+pub fn is_provably_over(run: &Run) -> bool {
+    let Run { store, record, here } = run;
+    if record.machine.boot_id != here.boot_id {
+        // No process outlives its boot.
+        return true;
     }
-
-    /// Waits for the guards, and finishes the run if they did not.
-    pub fn wait(self, store: &Store, machine: &Machine) -> Result<Report> {
-        let Self { record, asked_at_ms, deadline } = self;
-        let was_abandoned = state_of(&record, machine) == State::Abandoned;
-        let filed = || {
-            let finished = store.load_finished(&record.id)?;
-            let is_current =
-                finished.report.cleanup.is_clean() || finished.ended_at_ms > asked_at_ms;
-            is_current.then_some(finished.report)
-        };
-        if !was_abandoned {
-            await_exit(&record.keeper, deadline);
-            let deadline =
-                if store.load(&record.id).is_none() { now() + FRONT_PATIENCE } else { deadline };
-            record.front.iter().for_each(|front| await_exit(front, deadline));
-        }
-        // To a guard that judges by circumstance, this very process can look like a member.
-        let blames_us = |report: &Report| {
-            report.cleanup.unresolved.iter().any(|entry| entry.pid == Some(this_process::pid()))
-        };
-        let stopped_before = match filed() {
-            Some(report) if !blames_us(&report) => return Ok(report),
-            report => report.map(|report| report.cleanup.stopped).unwrap_or_default(),
-        };
-        let is_on_record = store.load(&record.id).is_some();
-        let is_unguarded = state_of(&record, machine) == State::Abandoned;
-        let keeper = Pinned::presence(&System::default(), &record.keeper);
-        if !is_unguarded && (is_on_record || keeper != Presence::Absent) {
-            let message =
-                format!("run {} was asked to stop, but its guards have not finished", record.id);
-            return Err(ErrorKind::TimedOut.because(message));
-        }
-        let report = recover(store, machine, &record)?.or_else(filed);
-        // A missing record and no report prove nothing, so the evidence is read once more.
-        let mut report = report.unwrap_or_else(|| {
-            let record =
-                Record { report: None, phase: Phase::Stopping(EndedBy::Stop), ..record.clone() };
-            end_by_evidence(store, machine, record)
-        });
-        report.cleanup.stopped.splice(..0, stopped_before);
-        Ok(report)
+    if !run.is_here() {
+        return machine::is_namespace_empty(record.machine.pid_namespace, here);
     }
-}
-
-fn await_exit(process: &Identity, deadline: Moment) {
-    if let Ok(pinned) = Pinned::find(&System::default(), process) {
-        poll::wait_for(pinned.handle(), Interest::Read, Some(deadline));
+    let mut custody = Custody::by_ledger(store, record.clone(), None);
+    for _ in 0..MOST_LOOKS {
+        let census = custody.census();
+        if census.discovery == Discovery::Finished {
+            return census.is_clear();
+        }
     }
+    false
 }
 
 /// How long a teardown can take.

@@ -8,25 +8,32 @@ use procward_core::process::{Miss, Pid, Pinned, ProcessTable, Signal};
 use procward_core::wire::{EndedBy, ErrorKind, Exit, Mark, OsText, Owner, Record, RunId, Spec};
 use procward_sys::children::{self, Brood};
 use procward_sys::descriptors::{self, Stderr};
+use procward_sys::folder_watch::FolderWatch;
 use procward_sys::handle::Handle;
 use procward_sys::machine::now;
 use procward_sys::poll::Poll;
 use procward_sys::signals::Inbox;
 use procward_sys::table::System;
-use procward_sys::{procfs, this_process};
+use procward_sys::{procfs, service_manager, this_process};
 
 use super::Custody;
 use super::prepare::{self, Prepared};
+use super::upkeep::Upkeep;
 use crate::channel::Channel;
 use crate::error::{Context, Result};
-use crate::record::{Lock, Store};
+use crate::record::{NameLock, Store, identify};
 
 /// No kernel event tells of another process's fork, so a watcher alone has to look.
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Makes the tree below `pid` a run, and leaves a detached watcher with it.
-pub fn adopt(store: &Store, pid: Pid, mut spec: Spec, name_lock: Option<Lock>) -> Result<RunId> {
-    let (machine, table) = (prepare::identify()?, store.table());
+pub fn adopt(
+    store: &Store,
+    pid: Pid,
+    mut spec: Spec,
+    name_lock: Option<NameLock>,
+) -> Result<RunId> {
+    let (machine, table) = (identify()?, store.table());
     let (me, root) = (prepare::this_process(&table)?, pin_root(store, &table, pid)?);
     spec.program.command = root
         .read(|_, pid| procfs::arguments(pid))
@@ -41,6 +48,7 @@ pub fn adopt(store: &Store, pid: Pid, mut spec: Spec, name_lock: Option<Lock>) -
     let Prepared { record, owner } = prepare::prepare(&spec, None, machine, &me)?;
     let record = Record {
         front: None,
+
         root: Some(root.identity),
         mark: Mark::Inherited(root.read(System::tokens).unwrap_or_default()),
         cgroup: root.read(System::cgroup).unwrap_or_default(),
@@ -56,10 +64,17 @@ pub fn adopt(store: &Store, pid: Pid, mut spec: Spec, name_lock: Option<Lock>) -
         return Ok(record.id);
     }
     let watcher = Watcher::new(store, record, &spec, &root, owner);
-    name_lock.into_iter().for_each(Lock::release);
+    name_lock.into_iter().for_each(NameLock::release);
     Channel::new(watchers).send(&watcher.as_ref().map(drop));
     watcher.into_iter().for_each(Watcher::watch);
     this_process::exit_now(0)
+}
+
+/// Fails as [`adopt`] would, without doing anything.
+pub fn check_adoptable(store: &Store, pid: Pid, spec: &Spec) -> Result<()> {
+    let table = store.table();
+    pin_root(store, &table, pid)?;
+    prepare::prepare(spec, None, identify()?, &prepare::this_process(&table)?).map(drop)
 }
 
 fn pin_root<'t>(store: &Store, table: &'t System, pid: Pid) -> Result<Pinned<'t, System>> {
@@ -78,17 +93,24 @@ fn pin_root<'t>(store: &Store, table: &'t System, pid: Pid) -> Result<Pinned<'t,
     if table.is_service(&root.identity) {
         return Err(refuse("it is a daemon or host of procward"));
     }
-    let is_its_own = |record: &Record| {
-        [record.root, record.front, Some(record.keeper)].contains(&Some(root.identity))
-    };
-    match store.load_all()?.into_iter().find(|(_, filed)| filed.as_ref().is_ok_and(is_its_own)) {
-        Some((id, _)) => Err(refuse(&format!("it belongs to run {id} already"))),
-        None => Ok(root),
+    if service_manager::is_manager(pid) {
+        return Err(refuse("it is a service manager, and ending it would end all of its services"));
     }
+    let scan = store.scan()?;
+    if let Some(run) =
+        scan.runs.iter().find(|run| run.is_here() && run.record.names(&root.identity))
+    {
+        return Err(refuse(&format!("it belongs to run {} already", run.id())));
+    }
+    if let Some(doubt) = scan.doubts.iter().find(|it| it.may_hold(pid) && it.may_be_guarded()) {
+        return Err(refuse(&format!("it may belong to run {}, which is unknown", doubt.id)));
+    }
+    Ok(root)
 }
 
 struct Watcher {
     custody: Custody,
+    upkeep: Upkeep,
     lifetime: Lifetime,
     inbox: Inbox,
     root: Option<Handle>,
@@ -119,10 +141,18 @@ impl Watcher {
         record.keeper = prepare::this_process(&System::default())?.identity;
         let mut custody = Custody::by_ledger(store, record, Some(root));
         custody.census();
-        store.save(&custody.record)?;
+        let upkeep = Upkeep::new(store.enrol(&custody.record)?);
+        store.advertise();
         custody.save_notes()?;
         let root = Some(root.handle().try_clone().context("watch the root")?);
-        Ok(Self { custody, lifetime: Lifetime::new(&spec.policy, now()), inbox, root, owner })
+        Ok(Self {
+            custody,
+            upkeep,
+            lifetime: Lifetime::new(&spec.policy, now()),
+            inbox,
+            root,
+            owner,
+        })
     }
 
     fn watch(mut self) {
@@ -136,12 +166,13 @@ impl Watcher {
                 break true;
             }
             let _ = self.custody.save_notes();
+            self.upkeep.check_if_due(&mut self.custody);
         };
         if !is_empty {
             self.custody.begin(self.lifetime.ended_by(), Duration::ZERO);
             self.custody.look_until_over();
         }
-        let _ = self.custody.conclude(Brood::Some);
+        self.custody.conclude(Brood::Some);
     }
 
     fn wait(&mut self) -> Vec<Event> {
@@ -149,16 +180,19 @@ impl Watcher {
         poll.read(Wake::Signal, Some(&self.inbox));
         poll.read(Wake::Owner, self.owner.as_ref());
         poll.read(Wake::Root, self.root.as_ref());
-        let next_look = now() + LOOK_INTERVAL;
+        let deadlines =
+            [Some(now() + LOOK_INTERVAL), self.lifetime.deadline(), self.upkeep.deadline()];
         let mut events = Vec::new();
-        for wake in
-            poll.wait(Some(self.lifetime.deadline().map_or(next_look, |due| due.min(next_look))))
-        {
+        for wake in poll.wait(deadlines.into_iter().flatten().min()) {
             match wake {
                 Wake::Signal => {
-                    let terms = std::iter::from_fn(|| self.inbox.receive())
-                        .filter(|it| it.signal == Signal::Term);
-                    events.extend(terms.map(|_| Event::End(EndedBy::Stop)));
+                    while let Some(received) = self.inbox.receive() {
+                        match received.signal {
+                            Signal::Term => events.push(Event::End(EndedBy::Stop)),
+                            FolderWatch::SIGNAL => self.upkeep.schedule(),
+                            _ => {}
+                        }
+                    }
                 }
                 Wake::Owner => events.push(Event::End(EndedBy::OwnerLost)),
                 Wake::Root => {

@@ -1,32 +1,45 @@
 //! What a session keeps on disk, so that its log and last screen outlive its host.
 
 use std::fs;
-use std::path::PathBuf;
 
-use procward_core::wire::{OsText, Record, RunId, SCHEMA, Size, View};
+use procward_core::wire::{Record, Report, RunId, SCHEMA, Size, View};
 use procward_screen::Screen;
 use procward_sys::files;
 use serde::{Deserialize, Serialize};
 
 use super::{Log, Stretch, screen_size};
-use crate::error::Result;
-use crate::record::{self, Store, write_atomically};
+use crate::error::{Context, Result};
+use crate::record::{self, ARCHIVE_FILE, Origin, Store, write_atomically};
+
+const SCREEN_FILE: &str = "screen";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Archive {
     schema: u32,
-    pub runtime: OsText,
+    #[serde(flatten)]
+    origin: Origin,
     /// A copy, since the runtime folder does not outlive a restart of the machine.
     pub record: Record,
     pub size: Size,
     pub history: u32,
     /// The offset of the last `send`.
     pub sent_at: u64,
+    /// A copy too, once the session is over.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report: Option<Report>,
 }
 
 impl Archive {
     pub fn new(store: &Store, record: Record, size: Size, history: u32) -> Self {
-        Self { schema: SCHEMA, runtime: store.runtime().into(), record, size, history, sent_at: 0 }
+        Self {
+            schema: SCHEMA,
+            origin: store.origin(),
+            record,
+            size,
+            history,
+            sent_at: 0,
+            report: None,
+        }
     }
 
     /// A log in a new folder. If that cannot be made, the log does without the disk.
@@ -40,25 +53,37 @@ impl Archive {
     }
 
     pub fn load(store: &Store, id: &RunId) -> Option<Self> {
-        record::load_file(&store.log_folder(id).join("session.json"))?.ok()
+        store.load_archive(id)?.ok()
     }
 
     pub fn save(&self, store: &Store) -> Result<()> {
-        record::save_file(&store.log_folder(&self.record.id).join("session.json"), self)
+        record::save_file(&store.log_folder(&self.record.id).join(ARCHIVE_FILE), self)
     }
 
-    /// Where it cannot be written, the screen is rebuilt from the log.
-    pub fn save_screen(&self, store: &Store, screen: &Screen) {
-        let _ =
-            write_atomically(&self.screen_path(store), &screen.restore(), files::private_options());
-    }
-
-    fn screen_path(&self, store: &Store) -> PathBuf {
-        store.log_folder(&self.record.id).join("screen")
+    /// Stores all that a finished session leaves. What the state folder does not take goes to the
+    /// runtime folder, and what neither takes shows as a gap in the log.
+    pub fn save_last(&self, store: &Store, screen: &Screen, log: &mut Log) {
+        let save = |store: &Store, log: &mut Log| {
+            let folder = store.log_folder(&self.record.id);
+            store.state_folder("logs")?;
+            files::ensure_private_folder(&folder).context_at("use", &folder)?;
+            log.store_rest_in(&folder).context_at("write to", &folder)?;
+            self.save(store)?;
+            // Where it cannot be written, the screen is rebuilt from the log.
+            let _ = write_atomically(
+                &folder.join(SCREEN_FILE),
+                &screen.restore(),
+                files::private_options(),
+            );
+            Ok::<(), crate::Error>(())
+        };
+        if save(store, log).or_else(|_| save(&store.with_spare_state(), log)).is_err() {
+            log.mark_end();
+        }
     }
 
     pub fn log(&self, store: &Store) -> Log {
-        Log::open(store.log_folder(&self.record.id))
+        Log::open(&store.log_folders(&self.record.id))
     }
 
     pub fn read(&self, store: &Store, from: Option<u64>, limit: usize) -> Stretch {
@@ -69,9 +94,11 @@ impl Archive {
     pub fn screen(&self, store: &Store) -> Screen {
         let mut screen = Screen::new(screen_size(self.size), self.history as usize);
         let mut feed = |bytes: &[u8]| screen.feed(bytes, &mut Vec::new());
-        match fs::read(self.screen_path(store)) {
-            Ok(saved) => feed(&saved),
-            Err(_) => self.log(store).replay(feed),
+        let folders = store.log_folders(&self.record.id);
+        match folders.iter().find_map(|folder| record::read_private(&folder.join(SCREEN_FILE)).ok())
+        {
+            Some(saved) => feed(&saved),
+            None => self.log(store).replay(feed),
         }
         screen
     }

@@ -1,11 +1,12 @@
 //! Reaching a session's host.
 
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
 use procward_core::Moment;
 use procward_core::process::{Identity, Pinned, Presence};
-use procward_core::wire::{Error, ErrorKind, Machine, Record, RunId};
+use procward_core::wire::{Error, ErrorKind, RunId};
 use procward_sys::machine::now;
 use procward_sys::poll::{Interest, Poll};
 use procward_sys::table::System;
@@ -14,15 +15,18 @@ use serde::de::DeserializeOwned;
 
 use super::{Inquiry, Request, Status};
 use crate::channel::Channel;
-use crate::error::Result;
-use crate::record::{Store, presence};
+use crate::error::{Result, socket_refused};
+use crate::record::{Run, Store, presence};
 
 /// How long a host gets for a request that it can serve at once.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(5);
 /// The same in a listing, which one stopped host must not hold up.
 const SURVEY_PATIENCE: Duration = Duration::from_secs(1);
 /// A host's socket is missing while it starts, exits or makes its folder again.
-const RECONNECT_PAUSE: Duration = Duration::from_millis(5);
+const RECONNECT_PAUSES: (Duration, Duration) =
+    (Duration::from_millis(2), Duration::from_millis(250));
+/// How long a peer gets to say whether it had served a request that was given up.
+const WITHDRAWAL_TIMEOUT: Duration = Duration::from_secs(1);
 /// How many hosts are asked at once, within the usual limit on descriptors.
 const SURVEY_BATCH: usize = 256;
 
@@ -76,6 +80,20 @@ impl Patience<'_> {
         Ok(None)
     }
 
+    /// The same for a request that changes something. Giving up closes our side, and then the peer
+    /// either drops the request or has answered it. So a failure here means that it had no effect.
+    pub fn receive_or_withdraw<M: DeserializeOwned>(
+        &self,
+        channel: &mut Channel,
+    ) -> Result<Option<M>> {
+        let given_up = match self.receive(channel) {
+            Err(error) => error,
+            answer => return answer,
+        };
+        channel.finish_writing();
+        channel.wait(Some(now() + WITHDRAWAL_TIMEOUT), Channel::receive).map(Some).ok_or(given_up)
+    }
+
     /// Waits until a process has exited, or cannot be read.
     pub fn await_exit(&self, process: &Identity) -> Result<()> {
         let table = System::default();
@@ -88,23 +106,31 @@ impl Patience<'_> {
 }
 
 /// A session, whose host may be gone.
-pub struct Session<'a> {
-    pub store: &'a Store,
-    pub record: Record,
-    pub machine: Machine,
-}
-
-impl Session<'_> {
+impl Run {
     /// Asks what the host can answer at once. `None` means that the host is proved gone.
     pub fn ask<T: DeserializeOwned>(
         &self,
         request: &Request,
         passed: Option<BorrowedFd<'_>>,
     ) -> Result<Option<T>> {
-        let answer =
-            self.exchange(request, passed, Patience::default().at_most(Some(ANSWER_PATIENCE)));
-        answer
-            .map_err(|error| if error.kind == ErrorKind::TimedOut { self.silent() } else { error })
+        self.ask_within(request, passed, Patience::default())
+    }
+
+    /// The same for a caller who may give up sooner.
+    pub fn ask_within<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        passed: Option<BorrowedFd<'_>>,
+        patience: Patience<'_>,
+    ) -> Result<Option<T>> {
+        let answer = self.exchange(request, passed, patience.at_most(Some(ANSWER_PATIENCE)));
+        let is_callers_time_up = patience.deadline.is_some_and(|deadline| now() >= deadline);
+        match answer {
+            Err(error) if error.kind == ErrorKind::TimedOut && !is_callers_time_up => {
+                Err(self.silent())
+            }
+            answer => answer,
+        }
     }
 
     /// Asks what the host answers only when something has happened.
@@ -135,23 +161,43 @@ impl Session<'_> {
         passed: Option<BorrowedFd<'_>>,
         patience: Patience<'_>,
     ) -> Result<Option<T>> {
-        let mut unreachable_since = None;
+        let (mut unreachable_since, mut pause) = (None, RECONNECT_PAUSES.0);
         loop {
-            if let Some(mut channel) = call(self.store, &self.record.id, request, passed) {
-                unreachable_since = None;
-                if let Some(answer) = patience.receive::<Result<T>>(&mut channel)? {
-                    return answer.map(Some);
+            let failure = match call(&self.store, self.id(), request, passed) {
+                Ok(mut channel) => {
+                    unreachable_since = None;
+                    let answer: Option<Result<T>> = if request.has_effect() {
+                        patience.receive_or_withdraw(&mut channel)?
+                    } else {
+                        patience.receive(&mut channel)?
+                    };
+                    if let Some(answer) = answer {
+                        return answer.map(Some);
+                    }
+                    None
                 }
-            }
-            let host =
-                self.record.front.map(|host| presence(&host, &self.record.machine, &self.machine));
-            if host.is_none_or(|host| host == Presence::Absent) {
+                Err(cause) => Some(cause),
+            };
+            if self.is_host_gone() {
                 return Ok(None);
+            }
+            if let Some(cause) = failure.filter(|it| it.kind() == io::ErrorKind::PermissionDenied) {
+                return Err(socket_refused("reach a session", &cause));
             }
             if now() >= *unreachable_since.get_or_insert_with(now) + ANSWER_PATIENCE {
                 return Err(self.silent());
             }
-            patience.wait(Some(now() + RECONNECT_PAUSE), |_| {})?;
+            patience.wait(Some(now() + pause), |_| {})?;
+            pause = (pause * 2).min(RECONNECT_PAUSES.1);
+        }
+    }
+
+    fn is_host_gone(&self) -> bool {
+        let Some(host) = self.record.front else { return true };
+        match presence(&host, &self.record.machine, &self.here) {
+            Presence::Present => false,
+            Presence::Absent => true,
+            Presence::Unknown => !self.store.may_have_host(self.id()),
         }
     }
 }
@@ -162,30 +208,31 @@ pub fn call(
     id: &RunId,
     request: &Request,
     passed: Option<BorrowedFd<'_>>,
-) -> Option<Channel> {
-    let socket = socket::connect(&store.session_folder(id).join("socket")).ok()?;
-    socket::Peer::of(&socket).ok().filter(socket::Peer::is_same_user)?;
-    passed
-        .map_or_else(
-            || descriptors::send(&socket, b"\n"),
-            |fd| socket::send_with(&socket, b"\n", fd),
-        )
-        .ok()?;
+) -> io::Result<Channel> {
+    let socket = socket::connect(&store.session_folder(id).join("socket"))?;
+    if !socket::Peer::of(&socket)?.is_same_user() {
+        return Err(io::Error::other("another user listens there"));
+    }
+    match passed {
+        Some(fd) => socket::send_with(&socket, b"\n", fd)?,
+        None => descriptors::send(&socket, b"\n")?,
+    };
     let mut channel = Channel::new(socket);
     channel.send(request);
-    Some(channel)
+    Ok(channel)
 }
 
 /// Asks many hosts side by side. Each `Err` says why that session is unknown.
-pub fn survey(store: &Store, ids: &[&RunId], inquiry: &Inquiry) -> Vec<Result<Status, String>> {
+pub fn survey(sessions: &[&Run], inquiry: &Inquiry) -> Vec<Result<Status, String>> {
     let request = Request::Status(inquiry.clone());
     let mut answers = Vec::new();
-    for batch in ids.chunks(SURVEY_BATCH) {
-        let calls: Vec<_> = batch.iter().map(|id| call(store, id, &request, None)).collect();
+    for batch in sessions.chunks(SURVEY_BATCH) {
+        let calls: Vec<_> =
+            batch.iter().map(|run| call(&run.store, run.id(), &request, None)).collect();
         let deadline = now() + SURVEY_PATIENCE;
         answers.extend(calls.into_iter().map(|channel| {
             let answer = channel
-                .ok_or("its host cannot be reached")?
+                .map_err(|_| "its host cannot be reached")?
                 .wait(Some(deadline), Channel::receive::<Result<Status>>);
             answer.ok_or("its host does not answer")?.map_err(|error| error.message)
         }));

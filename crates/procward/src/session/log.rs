@@ -5,11 +5,14 @@
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use procward_sys::files;
 
+use procward_sys::life_lock::LifeLock;
+
 use super::Stretch;
+use crate::record::{LOG_LOCK_FILE, write_atomically};
 
 const DEFAULT_LIMIT: u64 = 16 << 20;
 /// The oldest of this many files is dropped when the log is full.
@@ -24,6 +27,8 @@ pub struct Log {
     file_limit: u64,
     /// The latest output, which clients can read before it has been stored.
     staged: Vec<u8>,
+    /// Shows that the log is being written, also to other computers that share the folder.
+    _writing: Option<LifeLock>,
 }
 
 struct Piece {
@@ -41,6 +46,7 @@ impl Log {
     /// An empty log of at most `limit` bytes.
     pub fn create(folder: PathBuf, limit: Option<u64>) -> Self {
         Self {
+            _writing: LifeLock::at(&folder.join(LOG_LOCK_FILE)).ok(),
             folder,
             pieces: VecDeque::new(),
             staged: Vec::new(),
@@ -49,7 +55,7 @@ impl Log {
     }
 
     /// What a host has written, for reading.
-    pub fn open(folder: PathBuf) -> Self {
+    pub fn open(folders: &[PathBuf]) -> Self {
         let piece = |entry: fs::DirEntry| {
             let start: u64 = entry.file_name().to_str()?.strip_suffix(".log")?.parse().ok()?;
             let file = files::private_options().read(true).open(entry.path()).ok()?;
@@ -57,9 +63,31 @@ impl Log {
             Some(Piece { start, length, place: Place::Disk(file) })
         };
         let mut pieces: Vec<Piece> =
-            fs::read_dir(&folder).into_iter().flatten().flatten().filter_map(piece).collect();
+            folders.iter().flat_map(fs::read_dir).flatten().flatten().filter_map(piece).collect();
         pieces.sort_by_key(|piece| piece.start);
-        Self { pieces: pieces.into(), ..Self::create(folder, None) }
+        let (folder, staged) = Default::default();
+        Self { folder, pieces: pieces.into(), file_limit: 0, staged, _writing: None }
+    }
+
+    /// Writes what is only in memory to `folder`.
+    pub fn store_rest_in(&mut self, folder: &Path) -> io::Result<()> {
+        self.flush();
+        for piece in &self.pieces {
+            if let Place::Memory(bytes) = &piece.place {
+                write_atomically(
+                    &folder.join(file_name(piece.start)),
+                    bytes,
+                    files::private_options(),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves an empty piece where the output ended, so that readers learn of what is lost. A new
+    /// name for the lock's file needs no room on the disk.
+    pub fn mark_end(&self) {
+        let _ = fs::rename(self.folder.join(LOG_LOCK_FILE), self.path(self.end()));
     }
 
     /// The offset of the next byte.
@@ -135,7 +163,7 @@ impl Log {
     }
 
     fn path(&self, start: u64) -> PathBuf {
-        self.folder.join(format!("{start:020}.log"))
+        self.folder.join(file_name(start))
     }
 
     /// Hands over all that is held, in order.
@@ -196,6 +224,10 @@ impl Log {
     }
 }
 
+fn file_name(start: u64) -> String {
+    format!("{start:020}.log")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -209,7 +241,7 @@ mod tests {
         let (folder, output) = (tempfile::tempdir().unwrap(), numbered(10_000));
         let mut log = Log::create(folder.path().into(), Some(4096));
         output.chunks(700).for_each(|chunk| log.append(chunk));
-        for log in [log, Log::open(folder.path().into())] {
+        for log in [log, Log::open(&[folder.path().into()])] {
             let all = log.read(0, usize::MAX);
             assert_eq!((all.from, all.end), (6144, 10_000));
             assert_eq!(all.bytes, output[6144..]);
@@ -229,9 +261,9 @@ mod tests {
             [read(1, 4), read(4, 9), read(9, 9)],
             [(1, b"bcde".into()), (4, b"ef".into()), (6, vec![])]
         );
-        assert_eq!(Log::open(folder.path().into()).end(), 3);
+        assert_eq!(Log::open(&[folder.path().into()]).end(), 3);
         log.flush();
-        assert_eq!(Log::open(folder.path().into()).read(0, 9).bytes, b"abcdef");
+        assert_eq!(Log::open(&[folder.path().into()]).read(0, 9).bytes, b"abcdef");
     }
 
     #[test]

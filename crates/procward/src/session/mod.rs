@@ -1,6 +1,7 @@
 //! Sessions: runs whose front is a host, which holds their terminal, screen, log and claims.
 
 mod archive;
+mod dependents;
 mod host;
 mod link;
 mod log;
@@ -9,12 +10,14 @@ mod request;
 mod shell;
 
 pub use archive::Archive;
-pub use host::{Console, Host, Opening, Outpost, id_for, serve};
-pub use link::{Patience, Session, call, survey};
+pub use dependents::Dependents;
+pub use host::{Console, Host, Opening, Outpost, serve};
+pub use link::{Patience, call, survey};
 pub use log::Log;
 pub use request::{Handover, Inquiry, LastCommand, Request, Status, Stretch};
 
-use procward_core::wire::{Cursor, Size, View};
+use procward_core::process::Presence;
+use procward_core::wire::{Cursor, Error, ErrorKind, Record, Size, View};
 use procward_screen::Screen;
 
 const DEFAULT_HISTORY: u32 = 10_000;
@@ -39,4 +42,19 @@ fn view(screen: &Screen, size: Size, with_history: bool, offset: u64) -> View {
         offset,
         exit: None,
     }
+}
+
+/// Fails, naming the holders, unless the session is proved to have none.
+pub fn check_unheld(
+    session: &Record,
+    (ownership, reasons): (Presence, Vec<String>),
+) -> Result<(), Error> {
+    let how = match ownership {
+        Presence::Absent => return Ok(()),
+        Presence::Present => "is",
+        Presence::Unknown => "may be",
+    };
+    let (id, reasons) = (&session.id, reasons.join(", "));
+    let name = session.name.as_ref().map(|name| format!(" '{name}'")).unwrap_or_default();
+    Err(ErrorKind::Held.because(format!("session {id}{name} {how} in use: {reasons}")))
 }

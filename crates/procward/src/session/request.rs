@@ -22,6 +22,10 @@ pub enum Request {
         inquiry: Inquiry,
         holds: Vec<Claim>,
     },
+    /// Begins the teardown in the same step as it checks that nobody but `key` holds the session.
+    Stop {
+        key: Option<String>,
+    },
     /// Gives the offset at which the input was typed, once there is room for it.
     Send(Input),
     /// Gives a `View`.
@@ -46,6 +50,16 @@ pub enum Request {
     Release {
         key: String,
     },
+}
+
+impl Request {
+    /// Whether serving it changes the session.
+    pub fn has_effect(&self) -> bool {
+        !matches!(
+            self,
+            Self::Status(_) | Self::Screen { .. } | Self::Log { .. } | Self::Prompt | Self::Watch
+        )
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicBool, AtomicIsize};
 
 use procward::protocol::{Attach, LONGEST_LINE, Method};
 use procward::{ErrorKind, Result};
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
 
 use crate::print;
 
@@ -26,8 +26,14 @@ struct Conversation {
 
 #[derive(Default, Deserialize)]
 struct Envelope {
-    id: Option<IgnoredAny>,
+    /// Also for `null`, which is an id.
+    #[serde(default, rename = "id", deserialize_with = "is_present")]
+    has_id: bool,
     method: Option<String>,
+}
+
+fn is_present<'de, D: Deserializer<'de>>(value: D) -> std::result::Result<bool, D::Error> {
+    IgnoredAny::deserialize(value).map(|_| true)
 }
 
 impl Envelope {
@@ -38,7 +44,7 @@ impl Envelope {
 }
 
 pub fn relay(socket: UnixStream) -> Result<()> {
-    let failed = |cause| ErrorKind::Failed.because(format!("cannot relay to the daemon: {cause}"));
+    let failed = |cause| ErrorKind::Failed.because(format!("cannot relay the protocol: {cause}"));
     let conversation = Arc::new(Conversation::default());
     let (requests, shared) = (socket.try_clone().map_err(failed)?, Arc::clone(&conversation));
     let sender = std::thread::Builder::new().spawn(move || {
@@ -62,8 +68,8 @@ impl Conversation {
         while !self.is_stream.load(SeqCst) {
             let mut line = Vec::new();
             let length = (&mut input).take(LONGEST_LINE as u64).read_until(b'\n', &mut line)?;
-            let Envelope { id, method } = Envelope::of(&line);
-            self.unanswered.fetch_add(id.is_some().into(), SeqCst);
+            let Envelope { has_id, method } = Envelope::of(&line);
+            self.unanswered.fetch_add(has_id.into(), SeqCst);
             self.is_stream.store(method.as_deref() == Some(Attach::NAME), SeqCst);
             let is_last = length < LONGEST_LINE && !line.ends_with(b"\n");
             if is_last {
@@ -80,8 +86,8 @@ impl Conversation {
         let mut line = Vec::new();
         while !self.is_stream.load(SeqCst) && matches!(socket.read_until(b'\n', &mut line), Ok(1..))
         {
-            let Envelope { id, method } = Envelope::of(&line);
-            self.unanswered.fetch_sub(id.is_some().into(), SeqCst);
+            let Envelope { has_id, method } = Envelope::of(&line);
+            self.unanswered.fetch_sub(has_id.into(), SeqCst);
             self.may_end.fetch_or(method.as_deref() == Some("reconnect"), SeqCst);
             print::bytes(&std::mem::take(&mut line))?;
         }

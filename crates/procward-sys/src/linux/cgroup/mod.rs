@@ -1,5 +1,6 @@
 //! Leases: a cgroup v2 folder for each run, where one can be made.
 
+pub mod limits;
 pub mod locate;
 
 use std::fs;
@@ -59,6 +60,10 @@ impl Lease {
         let name = format!("{PREFIX}{id}-{pid_namespace}-{}-{}", keeper.pid, keeper.started_ms);
         let mut failure = io::Error::other("every cgroup v2 mount is hidden");
         for folder in own_folders()? {
+            // Node and older JVMs size themselves by the limits of their own cgroup alone.
+            if limits::Limits::in_folder(&folder).bind_memory_or_processor() {
+                return Err(io::Error::other("it would hide the limits of the caller's cgroup"));
+            }
             let path = folder.join(&name);
             match fs::create_dir(&path) {
                 Ok(()) => return Ok(Self { path, id: id.clone(), pid_namespace, keeper }),

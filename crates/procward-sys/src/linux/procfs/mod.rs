@@ -108,6 +108,11 @@ pub fn executable(pid: Pid) -> Option<PathBuf> {
     )
 }
 
+/// Whether a process executes this very file.
+pub fn executes(pid: Pid, file: &Path) -> bool {
+    super::files::are_same(format!("/proc/{pid}/exe").as_ref(), file)
+}
+
 /// The arguments of a process, for people.
 pub fn arguments(pid: Pid) -> Option<Vec<String>> {
     let line = read(format!("/proc/{pid}/cmdline")).ok()?;

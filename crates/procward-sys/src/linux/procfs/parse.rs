@@ -62,9 +62,17 @@ pub fn variable<'a>(environment: &'a [u8], name: &str) -> Option<&'a [u8]> {
     entries.find_map(|entry| entry.strip_prefix(name.as_bytes())?.strip_prefix(b"="))
 }
 
+/// The words on the line that starts with `label`.
+pub(crate) fn labelled_words<'a>(
+    text: &'a [u8],
+    label: &str,
+) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+    words(lines(text).find_map(|line| line.strip_prefix(label.as_bytes())).unwrap_or_default())
+}
+
 /// The first number on the line that starts with `label`.
 pub fn labelled_number(text: &[u8], label: &str) -> Option<u64> {
-    number(words(lines(text).find_map(|line| line.strip_prefix(label.as_bytes()))?).next()?)
+    number(labelled_words(text, label).next()?)
 }
 
 /// The path on the unified line of `/proc/PID/cgroup`, if there is exactly one such line.

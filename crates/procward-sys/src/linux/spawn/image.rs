@@ -7,7 +7,7 @@ use super::environ;
 
 /// A command in the form that `execvp` takes.
 pub struct Image {
-    arguments: Vec<CString>,
+    pub(super) arguments: Vec<CString>,
     pub(super) folder: Option<CString>,
     clear_env: bool,
     /// The names, each with its `=`, whose inherited values are dropped.
@@ -45,6 +45,16 @@ impl Image {
         self.added.push(CString::new([&prefix, value].concat())?);
         self.replaced.push(prefix);
         Ok(())
+    }
+
+    /// The `PATH` that the command would be looked up in.
+    pub(super) fn search_path(&self) -> Option<OsText> {
+        let given = self.added.iter().find_map(|entry| entry.as_bytes().strip_prefix(b"PATH="));
+        if let Some(given) = given {
+            return Some(OsText::from_bytes(given.to_vec()));
+        }
+        let is_dropped = self.clear_env || self.replaced.iter().any(|name| name == b"PATH=");
+        if is_dropped { None } else { std::env::var_os("PATH").map(OsText) }
     }
 
     pub(super) fn arguments(&self) -> Vec<*const c_char> {

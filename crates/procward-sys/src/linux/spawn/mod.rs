@@ -2,9 +2,10 @@
 
 mod clone;
 mod image;
+mod rehearse;
 
 use std::ffi::c_char;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
 
@@ -100,7 +101,7 @@ impl Gate {
     /// Lets the root execute. The gate becomes readable when it has, or has failed to.
     pub fn open(&self) {
         // A root that is dead already is reported by its exit status.
-        let _ = (&self.socket).write_all(&[1]);
+        let _ = rustix::io::write(&self.socket, &[1]);
     }
 
     /// Waits for the outcome of [`Self::open`].

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use procward_core::Moment;
 use procward_core::process::{Identity, Pid, Pinned};
-use procward_core::wire::{Error, ErrorKind, HelperOptions, OsText};
+use procward_core::wire::{Error, ErrorKind, HelperOptions, OsText, Spec};
 use procward_sys::handle::Handle;
 use procward_sys::machine::{self, now};
 use procward_sys::poll::Poll;
@@ -19,6 +19,7 @@ use procward_sys::table::System;
 use procward_sys::{files, procfs};
 
 use crate::error::{Context, Result};
+use crate::record::Store;
 use crate::run::Publications;
 
 /// How long a caller gets to send its token.
@@ -61,9 +62,15 @@ enum Hearing {
     Wrong,
 }
 
-impl Door {
-    /// Makes the token file and then the socket, so that whoever sees the socket can read the token.
-    pub fn open(options: &HelperOptions, published: &mut Publications) -> Result<Self> {
+/// The paths of the options, as they are in any folder.
+struct Paths {
+    socket: PathBuf,
+    token_file: PathBuf,
+    peer_exe: Option<PathBuf>,
+}
+
+impl Paths {
+    fn resolve(options: &HelperOptions) -> Result<Self> {
         let absolute =
             |path: &OsText| std::path::absolute(path.as_path()).context_at("use", path.as_path());
         let (socket, token_file) = (absolute(&options.socket)?, absolute(&options.token_file)?);
@@ -75,7 +82,37 @@ impl Door {
         let resolve = |path: &OsText| {
             fs::canonicalize(path.as_path()).context_at("find the peer's program", path.as_path())
         };
-        let peer_exe = options.peer_exe.as_ref().map(resolve).transpose()?;
+        Ok(Self {
+            socket,
+            token_file,
+            peer_exe: options.peer_exe.as_ref().map(resolve).transpose()?,
+        })
+    }
+}
+
+impl Door {
+    /// Fails as [`Self::open`] would once the run that has the spec's name is gone.
+    pub fn rehearse(store: &Store, spec: &Spec, options: &HelperOptions) -> Result<()> {
+        let Paths { socket, token_file, .. } = Paths::resolve(options)?;
+        let name = spec.tags.name.as_deref().unwrap_or_default();
+        let freed = store.holder_of(name, spec.tags.scope.as_deref())?.map(|run| run.record.files);
+        for (what, path) in [("token file", &token_file), ("socket", &socket)] {
+            // A helper of 0.1.0 does not list its files.
+            let may_be_freed = freed.as_ref().is_some_and(|files| {
+                files.is_empty() || files.iter().any(|file| file.path.as_path() == path)
+            });
+            let checked = match path.symlink_metadata() {
+                Ok(_) if !may_be_freed => Err(AlreadyExists.into()),
+                _ => files::check_writable(path.parent().unwrap_or(path)),
+            };
+            checked.map_err(|cause| cannot_make(what, path, &cause))?;
+        }
+        Ok(())
+    }
+
+    /// Makes the token file and then the socket, so that whoever sees the socket can read the token.
+    pub fn open(options: &HelperOptions, published: &mut Publications) -> Result<Self> {
+        let Paths { socket, token_file, peer_exe } = Paths::resolve(options)?;
         let token = machine::random::<32>().context("make a token")?;
         let token: String = token.iter().map(|byte| format!("{byte:02x}")).collect();
         write_token(&token_file, &token, published)

@@ -62,6 +62,11 @@ impl Log {
         (0..LARGEST_PIPE / READ_BYTES).try_for_each(|_| self.advance())
     }
 
+    /// The pipe, if that has not ended.
+    pub fn take_source(&mut self) -> Option<File> {
+        self.source.take()
+    }
+
     /// The file, if there is one.
     pub fn written(&self) -> Option<PathBuf> {
         matches!(self.sink, Sink::Open { .. }).then(|| self.path.clone())

@@ -25,7 +25,7 @@ use super::{Ending, HelperEnding};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
 use crate::helper::WELCOME;
-use crate::ops::reserve_name;
+use crate::ops::reserve_name_after;
 use crate::record::Store;
 use crate::run::{Front, Manner, Setting};
 use door::{Door, Owner};
@@ -102,7 +102,7 @@ pub fn serve(
             standing = server.watches().stand().ok();
         }
     }
-    Ok(server.finish(&warn))
+    Ok(server.finish(store, &warn))
 }
 
 impl Server {
@@ -120,7 +120,11 @@ impl Server {
         if spec.policy.owner == SpecOwner::Default {
             spec.policy.owner = SpecOwner::None;
         }
-        let name_lock = reserve_name(store, &spec.tags)?;
+        let rehearse = || {
+            Door::rehearse(store, &spec, options)?;
+            crate::run::rehearse(&spec)
+        };
+        let name_lock = reserve_name_after(store, &spec.tags, rehearse)?;
         let (stdio, pipes, errors) = connect().context("connect the helper")?;
         let setting = Setting { control, ..Setting::new(Manner::Server, stdio, name_lock) };
         let (front, (door, pipes, errors)) =
@@ -214,7 +218,7 @@ impl Server {
                 Notice::Failed(error) => self.ending.failure = Some(error),
                 Notice::Stopping(_) => self.door.lock(),
                 Notice::RootExited(exit) => self.ending.exit = exit,
-                Notice::Finished(outcome) => self.ending.report = Some(outcome.report),
+                Notice::Finished(outcome) => self.ending.note(*outcome),
                 _ => {}
             }
         }
@@ -233,12 +237,20 @@ impl Server {
             relay.map(|relay| Service { relay, owner: Some(process), has_closed: false });
     }
 
-    fn finish(self, warn: &impl Fn(&str)) -> HelperEnding {
-        let Self { mut front, door, mut log, service, ending, was_unclaimed, .. } = self;
+    fn finish(self, store: &Store, warn: &impl Fn(&str)) -> HelperEnding {
+        let Self { mut front, door, mut log, pipes, mut service, ending, was_unclaimed, .. } = self;
         drop(door);
         log.drain().unwrap_or_else(|error| warn(&error.message));
+        let mut outputs = Vec::from_iter(log.take_source());
+        outputs.extend(pipes.map(|pipes| pipes.output));
+
+        outputs.extend(service.as_mut().and_then(|service| service.relay.wind_up()));
+        if ending.report.as_ref().is_some_and(|report| !report.cleanup.spared.is_empty())
+            && let Err(error) = crate::chore::drain(store, outputs)
+        {
+            warn(&format!("the spared programs lose their output: {error}"));
+        }
         if let Some(mut service) = service {
-            service.relay.wind_up();
             let ended_by = ending.report.as_ref().map(|report| report.ended_by);
             if !service.relay.deliver() && matches!(ended_by, Some(EndedBy::Exit | EndedBy::Eof)) {
                 service.await_delivery(&mut front);

@@ -78,17 +78,19 @@ impl Relay {
     }
 
     /// For when the run is over: takes in the helper's last output, and no more requests.
-    pub fn wind_up(&mut self) {
+    /// Returns its output, if that has not ended.
+    pub fn wind_up(&mut self) -> Option<File> {
         // A socket that is closed with unread bytes ends in an error at the other side.
         if self.socket.shutdown(Shutdown::Read).is_ok() {
             let _ = io::copy(&mut &self.socket, &mut io::sink());
         }
         let Pump { buffer, unsent } = &mut self.replies;
         buffer.truncate(unsent.end);
-        if let Some(output) = self.output.take() {
+        if let Some(output) = &self.output {
             let _ = output.take(LARGEST_PIPE).read_to_end(buffer);
         }
         unsent.end = buffer.len();
+        self.output.take()
     }
 
     /// Sends as much of the last output as the socket takes, and says whether that was all.

@@ -115,15 +115,12 @@ impl Job {
         send(&self.front, &[Signal::Cont]);
     }
 
-    /// Tells a session's root what a closed terminal would, and says whether it is a session. The
-    /// terminal itself stays open, so that the members' last output is kept.
-    pub fn hang_up(&self) -> bool {
-        let is_session = self.manner == Manner::Host;
-        self.root
-            .iter()
-            .filter(|_| is_session)
-            .for_each(|root| send(root, &[Signal::Hup, Signal::Cont]));
-        is_session
+    /// Tells a session's root what a closed terminal would. The terminal itself stays open, so
+    /// that the members' last output is kept.
+    pub fn hang_up(&self) {
+        if let Some(root) = &self.root {
+            send(root, &[Signal::Hup, Signal::Cont]);
+        }
     }
 
     fn roots_own_group(&self) -> Option<Pid> {

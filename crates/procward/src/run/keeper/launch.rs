@@ -12,15 +12,16 @@ use procward_sys::handle::Handle;
 use procward_sys::lifeline::{Anchor, Lifeline};
 use procward_sys::machine::now;
 use procward_sys::signals::Inheritance;
-use procward_sys::spawn::{ExecError, Gate, Image, Stdio};
+use procward_sys::spawn::{Gate, Image, Stdio};
 use procward_sys::table::System;
 use procward_sys::{children, files, procfs, this_process};
 
 use super::{Job, Listeners};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
-use crate::record::{Lock, Store};
+use crate::record::{NameLock, Store};
 use crate::run::prepare::{self, Prepared};
+use crate::run::upkeep::Upkeep;
 use crate::run::{Custody, Manner};
 
 /// What the front hands to the keeper.
@@ -31,7 +32,7 @@ pub struct Charge<'a> {
     pub image: Image,
     pub stdio: Stdio,
     pub signals: Inheritance,
-    pub name_lock: Option<Lock>,
+    pub name_lock: Option<NameLock>,
     pub lifeline: (Lifeline, Anchor),
 }
 
@@ -39,6 +40,7 @@ pub struct Launched {
     pub custody: Custody,
     pub lifetime: Lifetime,
     pub job: Job,
+    pub upkeep: Upkeep,
     pub gate: Gate,
     pub owner: Option<Handle>,
     pub front: Handle,
@@ -59,7 +61,7 @@ pub fn launch(
     let me = prepare::this_process(&table)?;
     let lost =
         |whom| ErrorKind::Failed.because(format!("the {whom} died before the command started"));
-    let front_member = Member::kin(&me, front).ok_or_else(|| lost("front"))?;
+    let front_member = Member::kin(&table, &me, front).ok_or_else(|| lost("front"))?;
     let front_handle = front.handle().try_clone().context("watch the front")?;
     let mut lifetime = Lifetime::new(policy, now());
     let input = watch_input(policy, &mut lifetime)?;
@@ -82,7 +84,7 @@ pub fn launch(
     let root = procfs::start_of_newborn(gate.pid, before_fork)
         .and_then(|started_ms| me.newborn(gate.pid, started_ms).ok());
     let root = root.ok_or_else(|| ErrorKind::Failed.because("cannot pin the command's process"))?;
-    let root_member = Member::kin(&me, &root).ok_or_else(|| lost("command's process"))?;
+    let root_member = Member::kin(&table, &me, &root).ok_or_else(|| lost("command's process"))?;
     let job = Job::apart(manner, front, front_member, root_member, lifeline)?;
 
     record.root = Some(root.identity);
@@ -95,14 +97,17 @@ pub fn launch(
         record.ancestors = ancestors;
         publish(store, &record, manner, listeners)
     });
-    if let Err(error) = published {
-        let root = gate.pid;
-        drop(gate);
-        children::await_exit(root);
-        let _ = store.remove(&record.id);
-        return Err(error);
-    }
-    name_lock.into_iter().for_each(Lock::release);
+    let upkeep = match published {
+        Ok(upkeep) => upkeep,
+        Err(error) => {
+            let root = gate.pid;
+            drop(gate);
+            children::await_exit(root);
+            let _ = store.remove(&record.id);
+            return Err(error);
+        }
+    };
+    name_lock.into_iter().for_each(NameLock::release);
     lease.0 = None;
     listeners.front.send(&Notice::Forked {
         keeper: me.identity,
@@ -116,7 +121,7 @@ pub fn launch(
     // A keeper that stayed in the caller's folder would keep it from being unmounted.
     let _ = std::env::set_current_dir("/");
     let custody = Custody::below(store, record, me.identity);
-    Ok(Launched { custody, lifetime, job, gate, owner, front: front_handle, input })
+    Ok(Launched { custody, lifetime, job, upkeep, gate, owner, front: front_handle, input })
 }
 
 /// A lease that is removed unless the run comes to use it.
@@ -148,31 +153,29 @@ fn publish(
     record: &Record,
     manner: Manner,
     listeners: &mut Listeners,
-) -> Result<()> {
-    match store.save(record) {
-        Ok(()) => {}
+) -> Result<Upkeep> {
+    let upkeep = match store.enrol(record) {
+        Ok(lock) => Upkeep::new(lock),
         Err(error) if record.name.is_some() || manner == Manner::Host => return Err(error),
-        Err(error) => listeners
-            .tell(&Notice::Warning(format!("{error}; `ls` and `sweep` will not see this run"))),
+        Err(error) => {
+            listeners
+                .tell(&Notice::Warning(format!("`ls` and `sweep` will not see this run: {error}")));
+            Upkeep::of_unrecorded_run()
+        }
+    };
+    if record.name.is_some() || manner == Manner::Host {
+        store.advertise();
     }
-    let Some(scratch) = record.scratch.as_ref().map(|path| path.as_path()) else { return Ok(()) };
-    files::create_private_folder(scratch).context_at("make the scratch folder", scratch)
+    if let Some(scratch) = record.scratch.as_ref().map(|path| path.as_path()) {
+        files::create_private_folder(scratch).context_at("make the scratch folder", scratch)?;
+    }
+    Ok(upkeep)
 }
 
 /// Whether the command was executed.
 pub fn outcome(gate: Gate, record: &Record) -> Notice {
-    let program = record.command.first().map_or("", String::as_str);
-    Notice::Failed(match gate.outcome() {
-        Ok(()) => return Notice::Started { id: record.id.clone(), pids: record.pids() },
-        Err(ExecError::Exec(cause)) if cause.kind() == io::ErrorKind::NotFound => {
-            ErrorKind::CommandNotFound.because(format!("{program}: command not found"))
-        }
-        Err(ExecError::Exec(cause)) => {
-            ErrorKind::NotExecutable.because(format!("cannot execute {program}: {cause}"))
-        }
-        Err(ExecError::Setup(cause)) => {
-            let folder = record.cwd.as_deref().unwrap_or("its folder");
-            ErrorKind::Failed.because(format!("cannot start {program} in {folder}: {cause}"))
-        }
-    })
+    match gate.outcome() {
+        Ok(()) => Notice::Started { id: record.id.clone(), pids: record.pids() },
+        Err(failure) => Notice::Failed(prepare::not_executed(failure, record)),
+    }
 }

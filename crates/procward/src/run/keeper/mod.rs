@@ -2,6 +2,7 @@
 
 mod job;
 mod launch;
+mod shutdown;
 
 use std::collections::VecDeque;
 use std::os::fd::{AsFd, OwnedFd};
@@ -10,8 +11,9 @@ use std::time::Duration;
 use procward_core::Moment;
 use procward_core::lifetime::{Action, Event, Lifetime};
 use procward_core::process::{Identity, Miss, Pid, Pinned, Signal};
-use procward_core::wire::{EndedBy, Exit, Kind, Notice, Order};
+use procward_core::wire::{CutOff, EndedBy, Exit, Kind, Notice, Order, Phase};
 use procward_sys::children::{self, Brood, Change};
+use procward_sys::folder_watch::FolderWatch;
 use procward_sys::handle::Handle;
 use procward_sys::machine::now;
 use procward_sys::poll::{Interest, Poll};
@@ -21,11 +23,16 @@ use procward_sys::spawn::Gate;
 use procward_sys::table::System;
 use procward_sys::this_process::exit_now;
 
+use serde::{Deserialize, Serialize};
+
+use super::upkeep::Upkeep;
 use super::{Custody, Publications};
 use crate::channel::Channel;
 use crate::record::Store;
 use job::Job;
 pub use launch::Charge;
+use shutdown::Terms;
+pub use shutdown::is_from_system;
 
 /// How long the last notice waits for a listener that is not reading.
 pub const FAREWELL_PATIENCE: Duration = Duration::from_secs(5);
@@ -36,8 +43,22 @@ const FIRST_SPARE_PAUSE: Duration = Duration::from_millis(5);
 /// From this many orphans on, they are reaped by PID.
 const CROWD: usize = 256;
 
+/// What a keeper is told. A library can only give orders.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Message {
+    /// A session's host was sent TERM.
+    HostGotTerm { by_system: bool },
+    /// The runtime folder may have been deleted.
+    CheckRecord,
+    #[serde(untagged)]
+    Order(Order),
+}
+
 struct Keeper {
     custody: Custody,
+    upkeep: Upkeep,
+    terms: Terms,
     lifetime: Lifetime,
     job: Job,
     listeners: Listeners,
@@ -112,10 +133,13 @@ impl Listeners {
 
 impl Keeper {
     fn new(launched: launch::Launched, listeners: Listeners, inbox: Inbox) -> Self {
-        let launch::Launched { custody, lifetime, job, gate, owner, front, input } = launched;
+        let launch::Launched { custody, lifetime, job, upkeep, gate, owner, front, input } =
+            launched;
         let (gate, front) = (Some(gate), Some(front));
         Self {
             custody,
+            upkeep,
+            terms: Terms::default(),
             lifetime,
             job,
             listeners,
@@ -147,12 +171,21 @@ impl Keeper {
             if self.is_over(has_reaped) {
                 break self.reap().0;
             }
+            // A teardown writes the record by itself.
+            if self.next_look.is_none() {
+                self.upkeep.check_if_due(&mut self.custody);
+            }
         };
         drop(published);
         drop(self.job);
-        let (outcome, written) = self.custody.conclude(brood);
-        if let Err(error) = written {
-            self.listeners.tell(&Notice::Warning(error.message));
+        let record = &mut self.custody.record;
+        if record.kind == Kind::Session && self.terms.show_shutdown(self.lifetime.ended_by()) {
+            record.phase = Phase::Stopping(EndedBy::GuardLost);
+            record.cut_off_by = Some(CutOff::Shutdown);
+        }
+        let outcome = self.custody.conclude_as_guard(brood);
+        if let (Some(error), Some(control)) = (&outcome.report_error, &mut self.listeners.control) {
+            control.send(&Notice::Warning(error.message.clone()));
         }
         self.listeners.bid_farewell(&Notice::Finished(Box::new(outcome)))
     }
@@ -167,7 +200,11 @@ impl Keeper {
         poll.read(Wake::Owner, self.owner.as_ref());
         poll.read(Wake::Front, self.front.as_ref());
         self.input.iter().for_each(|input| poll.add(Wake::Input, input.as_fd(), Interest::HangUp));
-        let before_teardown = [self.lifetime.deadline(), self.spare_check.map(|(due, _)| due)];
+        let before_teardown = [
+            self.lifetime.deadline(),
+            self.spare_check.map(|(due, _)| due),
+            self.upkeep.deadline(),
+        ];
         poll.wait(self.next_look.or(before_teardown.into_iter().flatten().min()))
     }
 
@@ -176,15 +213,27 @@ impl Keeper {
             Wake::Gate => self.announce_start(),
             Wake::Signal => {
                 while let Some(received) = self.inbox.receive() {
-                    if received.signal == Signal::Term {
-                        self.apply(Event::End(EndedBy::Stop));
+                    match received.signal {
+                        Signal::Term => {
+                            self.terms.note_at_keeper(is_from_system(received.source));
+                            self.apply(Event::End(EndedBy::Stop));
+                        }
+                        FolderWatch::SIGNAL => self.upkeep.schedule(),
+                        _ => {}
                     }
                 }
             }
             Wake::Order => {
                 self.listeners.all().for_each(Channel::flush);
-                while let Some(order) = self.next_order() {
-                    self.obey(order);
+                while let Some(message) = self.next_message() {
+                    match message {
+                        Message::Order(order) => self.obey(order),
+                        Message::CheckRecord => self.upkeep.schedule(),
+                        Message::HostGotTerm { by_system } => {
+                            self.terms.note_at_host(by_system);
+                            self.apply(Event::End(EndedBy::Stop));
+                        }
+                    }
                 }
             }
             // An order of this same turn may have named another owner.
@@ -204,22 +253,40 @@ impl Keeper {
         }
     }
 
-    fn next_order(&mut self) -> Option<Order> {
+    fn next_message(&mut self) -> Option<Message> {
         self.listeners.all().find_map(Channel::receive)
     }
 
     fn obey(&mut self, order: Order) {
         match order {
-            Order::End(reason) => self.apply(Event::End(reason)),
+            Order::End(reason) => {
+                self.terms.note_order();
+                self.apply(Event::End(reason));
+            }
             Order::Interrupt => self.apply(Event::Interrupt),
             Order::Signal(signal) => self.job.relay(signal, &mut self.custody),
             Order::FromTerminal(signal) => self.job.relay_from_terminal(signal, &mut self.custody),
-            Order::Promote => {
-                self.custody.record.kind = Kind::Session;
-                let _ = self.custody.store.save(&self.custody.record);
-                self.listeners.front.send(&Notice::Promoted);
-            }
+            Order::Promote => self.promote(),
             Order::Own(owner) => self.change_owner(owner),
+        }
+    }
+
+    /// Nobody could find a session that is not on record as one.
+    fn promote(&mut self) {
+        self.custody.record.kind = Kind::Session;
+        match self.custody.save() {
+            Ok(()) => self.listeners.front.send(&Notice::Promoted),
+            Err(error) => {
+                self.custody.record.kind = Kind::Run;
+                self.listeners.front.send(&Notice::Failed(error));
+            }
+        }
+    }
+
+    /// The run goes on without the record's news, and the upkeep tries again.
+    fn save(&mut self) {
+        if self.custody.save().is_err() {
+            self.upkeep.schedule();
         }
     }
 
@@ -228,7 +295,7 @@ impl Keeper {
         let found = owner.ok_or(Miss::Unavailable).and_then(|owner| Pinned::find(&table, &owner));
         self.owner = found.as_ref().ok().and_then(|owner| owner.handle().try_clone().ok());
         self.custody.record.owner = owner;
-        let _ = self.custody.store.save(&self.custody.record);
+        self.save();
         if matches!(found, Err(Miss::Gone)) {
             self.apply(Event::End(EndedBy::OwnerLost));
         }
@@ -244,7 +311,8 @@ impl Keeper {
         match self.lifetime.on(event, now()) {
             None => {}
             Some(Action::TearDown { mut head_start }) => {
-                if self.job.hang_up() {
+                if self.custody.record.kind == Kind::Session {
+                    self.job.hang_up();
                     head_start = HANG_UP_HEAD_START.min(self.custody.record.grace.0 / 4);
                 }
                 let reason = self.lifetime.ended_by();
@@ -330,7 +398,7 @@ impl Keeper {
         }
         if std::mem::take(&mut self.is_release_due) {
             self.custody.record.front = None;
-            let _ = self.custody.store.save(&self.custody.record);
+            self.save();
             self.listeners.front.send(&Notice::Released(exit));
         }
         false

@@ -226,6 +226,10 @@ impl Console {
         Ok(())
     }
 
+    pub(super) fn into_outputs(self) -> Vec<File> {
+        self.outputs
+    }
+
     /// The process group that has the terminal.
     pub(super) fn foreground(&self) -> Option<Pid> {
         terminal::foreground(self.input.as_ref()?)

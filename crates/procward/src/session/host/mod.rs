@@ -1,12 +1,14 @@
 //! The front of a session: one thread and one poll over its terminal, its keeper and its clients.
 
 mod console;
+mod jobs;
 mod outpost;
 mod requests;
 mod start;
 mod usage;
 mod viewer;
 
+use std::os::fd::AsFd;
 use std::time::Duration;
 
 use procward_core::Moment;
@@ -14,18 +16,22 @@ use procward_core::process::Signal;
 use procward_core::wire::{EndedBy, Frame, Happening, Notice, Order, Phase, Report, Size};
 use procward_sys::folder_watch::FolderWatch;
 use procward_sys::machine::now;
-use procward_sys::poll::Poll;
+use procward_sys::poll::{Interest, Poll};
 use procward_sys::this_process;
 
 use super::Archive;
 use super::shell::Root;
 use crate::channel::{Channel, encode};
+use crate::chore;
+use crate::feed::Feed;
+use crate::placement::Placement;
 use crate::record::{BoundClaim, Store};
 use crate::run::Front;
 pub use console::Console;
+use jobs::Jobs;
 pub use outpost::Outpost;
 use requests::Caller;
-pub use start::{Opening, id_for, serve};
+pub use start::{Opening, serve};
 use viewer::Viewer;
 
 /// How long after the last activity the host takes stock. It then sleeps until there is more.
@@ -62,6 +68,16 @@ pub struct Host {
     archived_size: Size,
     /// Whether admission is closed.
     is_ending: bool,
+    jobs: Jobs,
+    /// Set while the listener cannot accept, for want of descriptors.
+    accept_again_at: Option<Moment>,
+    /// Whether a daemon has taken the session up.
+    was_watched: bool,
+    /// The rest of a capture's input.
+    feed: Option<Feed>,
+    /// The capture's client, until it has taken its result.
+    launcher: Option<Channel>,
+    _placement: Placement,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -72,11 +88,19 @@ enum Wake {
     Caller,
     Watcher,
     Front,
+    Job,
+    Capture,
 }
 
 impl Host {
     /// The host of a run that has started.
-    pub fn new(store: &Store, front: Front, console: Console, outpost: Outpost) -> Self {
+    pub fn new(
+        store: &Store,
+        front: Front,
+        console: Console,
+        outpost: Outpost,
+        placement: Placement,
+    ) -> Self {
         let host = Self {
             store: store.clone(),
             front,
@@ -94,10 +118,26 @@ impl Host {
             settled: None,
             repair_at: None,
             is_ending: false,
+            jobs: Jobs::default(),
+            accept_again_at: None,
+            was_watched: false,
+            feed: None,
+            launcher: None,
+            _placement: placement,
         };
         // A full disk costs the log, not the session.
         let _ = host.archive().save(store);
         host
+    }
+
+    /// Goes on feeding what began as a capture.
+    pub fn with_feed(self, feed: Feed) -> Self {
+        Self { feed: Some(feed), ..self }
+    }
+
+    /// Hangs up on a capture's client once that has taken what it was sent.
+    pub fn with_launcher(self, launcher: Channel) -> Self {
+        Self { launcher: Some(launcher), ..self }
     }
 
     /// Serves the session until it is over.
@@ -113,11 +153,14 @@ impl Host {
                     Wake::Viewer(index) => self.viewers[index].listen(&mut self.console),
                     Wake::Console => _ = self.console.read(&mut self.news),
                     Wake::Listener => self.accept_callers(),
-                    Wake::Caller | Wake::Watcher | Wake::Front => {}
+                    // What is left of the jobs is taken up when things have settled.
+                    Wake::Job => self.jobs.note_end(),
+                    Wake::Caller | Wake::Watcher | Wake::Front | Wake::Capture => {}
                 }
             }
             self.viewers.retain(|viewer| !viewer.is_gone);
             self.keep_time();
+            self.wind_up_capture();
             self.serve_callers(wakes.contains(&Wake::Caller) || wakes.contains(&Wake::Listener));
             if std::mem::replace(&mut self.archived_size, self.console.size) != self.console.size {
                 let _ = self.archive().save(&self.store);
@@ -140,7 +183,17 @@ impl Host {
             viewer.watch(&mut poll, Wake::Viewer(index), &self.console);
         }
         self.console.watch(&mut poll, Wake::Console);
-        poll.read(Wake::Listener, self.outpost.listener.as_ref());
+        match self.accept_again_at {
+            None => poll.read(Wake::Listener, self.outpost.listener.as_ref()),
+            moment => poll.alarm(Wake::Listener, moment),
+        }
+        self.jobs.watch(&mut poll, Wake::Job);
+        if let Some(feed) = &self.feed {
+            feed.watch(&mut poll, Wake::Capture);
+        }
+        if let Some(launcher) = &self.launcher {
+            poll.add(Wake::Capture, launcher.as_fd(), Interest::Write);
+        }
         self.callers.iter().for_each(|caller| caller.channel.watch(&mut poll, Wake::Caller));
         self.watchers.iter().for_each(|watcher| watcher.watch(&mut poll, Wake::Watcher));
         self.front.watch(&mut poll, Wake::Front);
@@ -148,13 +201,13 @@ impl Host {
     }
 
     fn settle_at(&self) -> Option<Moment> {
-        let last_active = self.console.last_active;
+        let last_active = self.last_active();
         (self.settled != Some(last_active)).then(|| last_active + SETTLE_AFTER)
     }
 
     fn keep_time(&mut self) {
         if self.settle_at().is_some_and(|moment| now() >= moment) {
-            self.settled = Some(self.console.last_active);
+            self.settled = Some(self.last_active());
             self.take_stock();
         }
         if self.repair_at.take_if(|moment| now() >= *moment).is_some() {
@@ -162,13 +215,22 @@ impl Host {
         }
     }
 
+    fn wind_up_capture(&mut self) {
+        if let Some(feed) = &mut self.feed {
+            feed.advance(&mut self.front);
+        }
+        self.feed.take_if(|feed| feed.is_done());
+        if let Some(launcher) = &mut self.launcher {
+            launcher.flush();
+        }
+        if let Some(launcher) = self.launcher.take_if(|launcher| launcher.backlog() == 0) {
+            launcher.hang_up();
+        }
+    }
+
     fn repair(&mut self) {
-        let record = &self.front.record;
-        // The keeper removes the record of a run that is ending, and that must stay removed.
-        let is_missing =
-            !self.is_ending && record.exit.is_none() && self.store.load(&record.id).is_none();
-        let saved = if is_missing { self.store.save(record) } else { Ok(()) };
-        if saved.and_then(|()| self.outpost.restore()).is_err() || !self.outpost.is_whole() {
+        self.front.ask_for_repair();
+        if self.outpost.restore().is_err() || !self.outpost.is_whole() {
             self.repair_at = Some(now() + REPAIR_AGAIN_AFTER);
         }
     }
@@ -177,7 +239,10 @@ impl Host {
     fn attend_front(&mut self) -> Option<Report> {
         while let Some(received) = self.front.next_signal() {
             match received.signal {
-                Signal::Term => self.end(),
+                Signal::Term => {
+                    self.is_ending = true;
+                    self.front.pass_on_term(received.source);
+                }
                 FolderWatch::SIGNAL => self.repair_at = Some(now() + REPAIR_AFTER),
                 _ => {}
             }
@@ -224,14 +289,16 @@ impl Host {
 
     /// Stores the last screen, and gives clients the last output and then the exit.
     fn part(mut self, report: &Report) {
-        (0..FINAL_READS).take_while(|_| self.console.read(&mut self.news)).for_each(drop);
+        for _ in 0..FINAL_READS {
+            if !self.console.read(&mut self.news) {
+                break;
+            }
+        }
         self.tell_watchers(false);
         self.serve_callers(true);
-        self.console.log.flush();
-        let archive = self.archive();
-        if archive.save(&self.store).is_ok() {
-            archive.save_screen(&self.store, &self.console.screen);
-        }
+        let mut archive = self.archive();
+        archive.report = Some(report.clone());
+        archive.save_last(&self.store, &self.console.screen, &mut self.console.log);
         let (deadline, exit) = (now() + PARTING_PATIENCE, Frame::Exit(encode(report)));
         while !self.viewers.is_empty() && now() < deadline {
             self.viewers.retain_mut(|viewer| {
@@ -243,6 +310,18 @@ impl Host {
             self.viewers.iter().for_each(|viewer| viewer.watch(&mut poll, (), &self.console));
             poll.wait(Some(if self.viewers.is_empty() { now() } else { deadline }));
         }
-        self.outpost.close();
+        if let Some(launcher) = &mut self.launcher {
+            launcher.flush_until(Some(deadline));
+        }
+        if self.was_watched || !self.store.may_have_daemon() {
+            self.outpost.close();
+        } else {
+            self.outpost.leave_to_daemon();
+        }
+        if !report.cleanup.spared.is_empty() {
+            self.feed = None;
+            // Without it, their writes fail as they would on any closed terminal.
+            let _ = chore::drain(&self.store, self.console.into_outputs());
+        }
     }
 }

@@ -2,10 +2,12 @@
 
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::time::Duration;
 
 use procward_core::idleness::{Evidence, Shell};
 use procward_core::wire::{Activity, ActivityVerdict, Claim, ErrorKind, Happening, View};
-use procward_sys::socket;
+use procward_sys::machine::now;
+use procward_sys::{socket, this_process};
 use serde::Serialize;
 
 use super::{Host, Root, Viewer};
@@ -14,10 +16,15 @@ use crate::error::Result;
 use crate::record::BoundClaim;
 use crate::run::ancestors_from;
 use crate::session::prompts::Readiness;
-use crate::session::{Handover, Inquiry, Request, Status, view};
+use crate::session::{Dependents, Handover, Inquiry, Request, Status, check_unheld, view};
 
 const LONGEST_REQUEST: usize = 8 << 20;
-const MOST_CALLERS: usize = 512;
+/// Requests that wait for something to happen. The others are answered and gone within a turn.
+const MOST_WAITS: usize = 4096;
+/// Descriptors that waits leave for the log, viewers and other requests.
+const SPARE_DESCRIPTORS: usize = 256;
+/// A listener that cannot accept, for want of descriptors, would wake us at once for ever.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const MOST_VIEWERS: usize = 64;
 const MOST_CLAIMS: usize = 1024;
 const LONGEST_STRETCH: usize = 1 << 20;
@@ -67,6 +74,11 @@ impl Caller {
         self.stage = Stage::Answered;
     }
 
+    fn would_end_session(&self) -> bool {
+        let Stage::Waiting(request) = &self.stage else { return false };
+        matches!(**request, Request::Prune { .. } | Request::Stop { .. })
+    }
+
     fn is_done(&self) -> bool {
         self.channel.is_closed()
             || (matches!(self.stage, Stage::Answered) && self.channel.backlog() == 0)
@@ -79,10 +91,15 @@ fn reply<T: Serialize>(result: Result<T>) -> Vec<u8> {
 
 impl Host {
     pub(super) fn accept_callers(&mut self) {
-        while let Some(socket) = self.outpost.accept() {
-            if self.callers.len() < MOST_CALLERS {
-                let channel = Channel::new(socket).with_limit(LONGEST_REQUEST);
-                self.callers.push(Caller { channel, passed: None, stage: Stage::Connected });
+        self.accept_again_at = None;
+        loop {
+            match self.outpost.accept() {
+                Ok(Some(socket)) => {
+                    let channel = Channel::new(socket).with_limit(LONGEST_REQUEST);
+                    self.callers.push(Caller { channel, passed: None, stage: Stage::Connected });
+                }
+                Ok(None) => return,
+                Err(_) => return self.accept_again_at = Some(now() + ACCEPT_PAUSE),
             }
         }
     }
@@ -92,8 +109,11 @@ impl Host {
             self.callers.iter_mut().for_each(Caller::listen);
         }
         let mut callers = std::mem::take(&mut self.callers);
-        // Whatever arrived with a prune saves the session, so prunes go last.
-        callers.sort_by_key(|caller| matches!(&caller.stage, Stage::Waiting(it) if matches!(**it, Request::Prune { .. })));
+        // Whatever arrived with a prune or a stop saves the session, so those go last.
+        callers.sort_by_key(Caller::would_end_session);
+        let descriptors = this_process::descriptor_limit();
+        let most_waits =
+            MOST_WAITS.min(descriptors.saturating_sub(SPARE_DESCRIPTORS).max(descriptors / 2));
         for mut caller in callers.into_iter().filter(|caller| !caller.is_done()) {
             if let Stage::Waiting(request) = &caller.stage {
                 if let Request::Watch = **request {
@@ -102,6 +122,9 @@ impl Host {
                 }
                 if let Some(line) = self.answer(request, &mut caller.passed) {
                     caller.answer(line);
+                } else if self.callers.len() >= most_waits {
+                    let message = format!("a session takes at most {most_waits} waits at once");
+                    caller.answer(reply::<()>(Err(ErrorKind::Refused.because(message))));
                 }
             }
             self.callers.extend((!caller.is_done()).then_some(caller));
@@ -122,6 +145,7 @@ impl Host {
                 reply(Ok(Status { facts: self.facts(inquiry), title }))
             }
             Request::Prune { inquiry, holds } => reply(Ok(self.prune(inquiry, holds))),
+            Request::Stop { key } => reply(self.stop(key.as_deref())),
             Request::Send(input) if self.console.admits(input) => {
                 // Output that was written before the input must not count as its answer.
                 self.console.read(&mut self.news);
@@ -162,6 +186,7 @@ impl Host {
         let exit = self.front.record.exit.map(|exit| Happening::RootExited { exit });
         [title, folder, exit].iter().flatten().for_each(|happening| watcher.send(happening));
         self.watchers.push(watcher);
+        self.was_watched = true;
     }
 
     fn view(&mut self, with_history: bool) -> View {
@@ -218,15 +243,45 @@ impl Host {
         Ok(())
     }
 
-    /// Checks and closes admission in one step. The caller has locked the holds.
+    /// Checks and closes admission in one step. `holds` are those that the caller knows of.
     fn prune(&mut self, inquiry: &Inquiry, holds: &[Claim]) -> Activity {
+        let scan = self.store.scan();
+        let dependents =
+            scan.as_ref().map(Dependents::in_scan).map_err(|error| error.message.as_str());
         self.console.read(&mut self.news);
         let facts = self.facts(inquiry);
-        let activity = Evidence { facts: Ok(&facts), holds: Ok(holds) }.verdict(inquiry.idle_for.0);
+        let holds = self.holds().map(|own| [holds, &own].concat());
+        let evidence = Evidence {
+            facts: Ok(&facts),
+            holds: holds.as_deref().map_err(|error| error.message.as_str()),
+            dependents: dependents
+                .as_ref()
+                .map_err(|cause| *cause)
+                .and_then(|it| it.of(&self.front.record)),
+        };
+        let activity = evidence.verdict(inquiry.idle_for.0);
         if activity.verdict == ActivityVerdict::Idle {
             self.end();
         }
         activity
+    }
+
+    /// The same for a stop, which only holders stand in the way of.
+    fn stop(&mut self, asking: Option<&str>) -> Result<()> {
+        if !self.is_ending {
+            let (facts, holds) = (self.holders(), self.holds());
+            let holds = holds.as_deref().map_err(|error| error.message.as_str());
+            let evidence = Evidence { facts: Ok(&facts), holds, dependents: Ok(&[]) };
+            check_unheld(&self.front.record, evidence.ownership(asking))?;
+            self.end();
+        }
+        Ok(())
+    }
+
+    /// Read last before the decision, so that a hold that was made before it counts.
+    fn holds(&self) -> Result<Vec<Claim>> {
+        let record = &self.front.record;
+        Ok(self.store.load_holds(&record.machine)?.on(record))
     }
 }
 

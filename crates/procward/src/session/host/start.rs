@@ -4,17 +4,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use procward_core::wire::{
-    EndedBy, ErrorKind, Leftovers, Notice, Order, OsText, Program, Record, RunId, Start, Started,
+    EndedBy, ErrorKind, Leftovers, Notice, Order, Program, Record, RunId, Spec, Start, Started,
 };
 use procward_sys::poll::Poll;
 use procward_sys::spawn::Stdio;
-use procward_sys::{terminal, this_process};
+use procward_sys::{cgroup, terminal, this_process};
 use serde::{Deserialize, Serialize};
 
 use super::{Console, Host, Outpost};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
-use crate::record::{BoundClaim, Lock, Store};
+use crate::placement::{Placement, Purpose};
+use crate::record::{BoundClaim, Folders, Found, Lock, NameLock, Store, identify};
 use crate::run::{self, Front, Manner, Setting};
 use crate::session::Archive;
 use crate::session::shell::{self, set};
@@ -27,124 +28,163 @@ const TWIN_PATIENCE: Duration = Duration::from_secs(60);
 /// The longest path that `ssh` can connect to.
 const LONGEST_SOCKET_PATH: usize = 107;
 
-/// What a new host is told. It has the caller's environment and folder already.
+/// What a new host is told. It has inherited all else from its caller.
 #[derive(Serialize, Deserialize)]
 pub struct Opening {
-    pub store: [OsText; 2],
+    pub folders: Folders,
     pub start: Start,
-    pub descriptor_limit: Option<u64>,
 }
 
-/// Starts the session, tells the launcher how that went, and serves it. `reserve_name` is asked
-/// only for a session that is new.
-pub fn serve(
-    opening: Opening,
-    launcher: Channel,
-    reserve_name: impl FnOnce() -> Result<Option<Lock>>,
-) {
+/// Makes a new session's name and key its own. It fails if the caller has given up.
+pub type Prerequisites = fn(
+    store: &Store,
+    start: &Start,
+    id: &RunId,
+    is_wanted: &mut dyn FnMut() -> Result<()>,
+) -> Result<(Option<NameLock>, Option<Lock>)>;
+
+/// Starts the session, tells the launcher how that went, and serves it.
+pub fn serve(opening: Opening, launcher: Channel, reserve: Prerequisites) {
     let mut launcher = Some(launcher);
-    let (started, host) = match start_once(opening, &mut launcher, reserve_name) {
+    let (started, host) = match start_once(opening, &mut launcher, reserve) {
         Ok((started, host)) => (Ok(started), host),
         Err(error) => (Err(error), None),
     };
-    launcher.into_iter().for_each(|mut launcher| launcher.send(&started));
-    host.into_iter().for_each(Host::serve);
-}
-
-/// A key decides the id, so that a retry finds the first attempt without a search.
-pub fn id_for(store: &Store, key: &str) -> RunId {
-    RunId::from_key(
-        &[store.runtime().as_os_str().as_encoded_bytes(), b"\0", key.as_bytes()].concat(),
-    )
+    if let Some(mut launcher) = launcher {
+        launcher.send(&started);
+    }
+    if let Some(host) = host {
+        host.serve();
+    }
 }
 
 fn start_once(
-    opening: Opening,
+    Opening { folders, start }: Opening,
     launcher: &mut Option<Channel>,
-    reserve_name: impl FnOnce() -> Result<Option<Lock>>,
+    reserve: Prerequisites,
 ) -> Result<(Started, Option<Host>)> {
-    let Opening { store, start, descriptor_limit } = opening;
-    let store = Store::from_folders(store);
-    this_process::leave_session().context("leave the daemon's session")?;
-    let id = id_for(&store, start.key.as_deref().unwrap_or_default());
-    let lock = store.lock(id.as_str(), TWIN_PATIENCE)?;
-    let earlier = store.load(&id).or_else(|| Some(Ok(store.load_finished(&id)?.record)));
-    let result = match earlier {
-        Some(Ok(record)) if record.key == start.key => Ok((started(&record, false), None)),
-        Some(_) => Err(ErrorKind::Failed
-            .because(format!("the id {id} is taken; start again with another key"))),
-        None => reserve_name().and_then(|name_lock| {
-            descriptor_limit
-                .into_iter()
-                .for_each(|limit| this_process::set_descriptor_limit(Some(limit)));
-            let host = launch(&store, id, start, name_lock, launcher)?;
-            Ok((started(&host.front.record, true), Some(host)))
-        }),
+    let store = Store::from_folders(folders);
+    let key = start.key.clone().map_or_else(crate::random_secret, Ok)?;
+    let ids = store.ids_for(&key);
+    let lock = store.lock(ids[0].as_str(), TWIN_PATIENCE)?;
+    let start = Start { key: Some(key), ..start };
+    let result = match find_earlier(&store, &ids, &start) {
+        Ok(Some(record)) => Ok((started(&record, false, Vec::new()), None)),
+        Ok(None) => launch(&store, &ids[0], start, launcher, reserve)
+            .map(|(host, warnings)| (started(&host.front.record, true, warnings), Some(host)))
+            .inspect_err(|_| store.remove_session_folder(&ids[0])),
+        Err(error) => Err(error),
     };
     lock.retire();
     result
 }
 
-fn started(record: &Record, created: bool) -> Started {
-    Started { id: record.id.clone(), name: record.name.clone(), pids: record.pids(), created }
+/// The session that an earlier start with this key has made.
+fn find_earlier(store: &Store, ids: &[RunId], start: &Start) -> Result<Option<Record>> {
+    for id in ids {
+        let Some(found) = store.find(id)? else { continue };
+        return match (found.record(), &found) {
+            (Some(record), _) if record.key == start.key => Ok(Some(record.clone())),
+            (None, Found::Unknown(doubt)) => Err(doubt.error()),
+            _ => Err(ErrorKind::Failed
+                .because(format!("the id {id} is taken; start again with another key"))),
+        };
+    }
+    Ok(None)
 }
 
+fn started(record: &Record, created: bool, warnings: Vec<String>) -> Started {
+    Started {
+        id: record.id.clone(),
+        name: record.name.clone(),
+        pids: record.pids(),
+        created,
+        warnings,
+    }
+}
+
+/// All that can fail comes before `reserve`, which may end another run.
 fn launch(
     store: &Store,
-    id: RunId,
-    start: Start,
-    name_lock: Option<Lock>,
+    id: &RunId,
+    mut start: Start,
     launcher: &mut Option<Channel>,
-) -> Result<Host> {
-    let Start { mut spec, size, history, max_log, key, claim, caller } = start;
-    if history.is_some_and(|lines| lines > MOST_HISTORY) {
+    reserve: Prerequisites,
+) -> Result<(Host, Vec<String>)> {
+    check_limits(&start)?;
+    let claim =
+        start.claim.as_ref().map(|terms| BoundClaim::new(terms, &identify()?)).transpose()?;
+    let agent = prepare_environment(&mut start.spec.program, Outpost::agent_link(store, id));
+    let outpost = Outpost::listen(store, id, agent)?;
+    let (master, side) =
+        terminal::open_pty(start.size.columns(), start.size.rows()).context("open a terminal")?;
+    let (store, state_warning) = store.with_writable_state();
+    // Otherwise the end of the run that the caller is in would be the session's.
+    let _ = cgroup::leave_leases();
+    let placement = Placement::find(&store, this_process::pid(), Purpose::Session);
+    let mut is_wanted = || check_wanted(launcher);
+    let (name_lock, key_lock) = reserve(&store, &start, id, &mut is_wanted)?;
+
+    let Start { mut spec, size, history, max_log, key, .. } = start;
+    let shown_command = spec.program.command.iter().map(|word| word.lossy()).collect();
+    let root = shell::add_marks(&mut spec.program, || store.runtime_folder("shell").ok());
+    adapt_policy(&mut spec);
+    let enrolment = Some(run::Enrolment { id: id.clone(), key, shown_command });
+    let setting =
+        Setting { enrolment, ..Setting::new(Manner::Host, Stdio::Terminal(side), name_lock) };
+    let (mut front, (master, mut outpost, kept)) =
+        Front::start_publishing(&store, &spec, setting, |_| {
+            Ok((master, outpost, launcher.take()))
+        })?;
+    *launcher = kept;
+    let settled = await_start(&mut front).and_then(|()| {
+        let input = master.try_clone().context("open a terminal")?;
+        outpost.register(&front.record).map(|()| input)
+    });
+    key_lock.into_iter().for_each(Lock::retire);
+    let input = settled.inspect_err(|_| abandon(&store, &mut front))?;
+
+    let log = Archive::create_log(&store, id, max_log);
+    let mut console = Console::new(vec![master], Some(input), Some(size), history, log);
+    console.tag = (root == shell::Root::MarkedShell).then(|| format!("aid={id}"));
+    let mut warnings = Vec::from_iter(state_warning);
+    // One that has an owner is not meant to outlast its caller.
+    if front.record.owner.is_none() {
+        warnings.extend(placement.warnings());
+    }
+    let host = Host::new(&store, front, console, outpost, placement);
+    Ok((Host { root, claims: claim.into_iter().collect(), ..host }, warnings))
+}
+
+fn check_limits(start: &Start) -> Result<()> {
+    if start.history.is_some_and(|lines| lines > MOST_HISTORY) {
         return Err(
             ErrorKind::Invalid.because(format!("history is limited to {MOST_HISTORY} lines"))
         );
     }
-    if max_log.is_some_and(|bytes| bytes < SMALLEST_LOG) {
+    if start.max_log.is_some_and(|bytes| bytes < SMALLEST_LOG) {
         return Err(ErrorKind::Invalid.because("the log needs at least 64KiB"));
     }
-    let claim = claim.map(|terms| BoundClaim::new(&terms, &run::identify()?)).transpose()?;
-    let agent = prepare_environment(&mut spec.program, Outpost::agent_link(store, &id));
-    let shown_command = spec.program.command.iter().map(|word| word.lossy()).collect();
-    let root = shell::add_marks(&mut spec.program, || store.runtime_folder("shell").ok());
-    // A session has no caller to return to, so to keep its leftovers is to wait for them.
+    Ok(())
+}
+
+/// A launcher that has given up, or died, has closed its side.
+fn check_wanted(launcher: &mut Option<Channel>) -> Result<()> {
+    if let Some(launcher) = launcher
+        && launcher.receive_line().is_none()
+        && launcher.is_closed()
+    {
+        return Err(ErrorKind::Cancelled.because("the request was cancelled"));
+    }
+    Ok(())
+}
+
+/// A session has no caller to return to, so to keep its leftovers is to wait for them.
+fn adapt_policy(spec: &mut Spec) {
     if spec.policy.leftovers == Leftovers::Keep {
         spec.policy.leftovers = Leftovers::Wait;
     }
     spec.policy.until_eof = false;
-    // The host's own files have to stay usable.
-    caller.umask.into_iter().for_each(|mask| this_process::set_umask(mask & 0o077));
-    let (master, side) =
-        terminal::open_pty(size.columns(), size.rows()).context("open a terminal")?;
-    let enrolment = Some(run::Enrolment { id: id.clone(), key, shown_command });
-    let setting =
-        Setting { enrolment, ..Setting::new(Manner::Host, Stdio::Terminal(side), name_lock) };
-    let (mut front, (master, kept)) =
-        Front::start_publishing(store, &spec, setting, |_| Ok((master, launcher.take())))?;
-    *launcher = kept;
-    let settle_in = |front: &mut Front| -> Result<_> {
-        await_start(front)?;
-        Ok((
-            master.try_clone().context("open a terminal")?,
-            Outpost::open(store, &front.record, agent)?,
-        ))
-    };
-    let (input, outpost) = settle_in(&mut front).inspect_err(|_| abandon(store, &mut front))?;
-    let mut console = Console::new(
-        vec![master],
-        Some(input),
-        Some(size),
-        history,
-        Archive::create_log(store, &id, max_log),
-    );
-    console.tag = (root == shell::Root::MarkedShell).then(|| format!("aid={id}"));
-    Ok(Host {
-        root,
-        claims: claim.into_iter().collect(),
-        ..Host::new(store, front, console, outpost)
-    })
 }
 
 /// Returns the agent that the session's `SSH_AUTH_SOCK` is to lead to.

@@ -1,8 +1,11 @@
 //! What a host knows about the use of its session.
 
-use procward_core::census::Family;
+use procward_core::Moment;
+use procward_core::census::{Census, Family};
 use procward_core::idleness::{Facts, Shell};
-use procward_core::process::{Identity, Pid, Pinned, Presence, ProcessState, ProcessTable, Spare};
+use procward_core::process::{
+    Identity, Member, Pid, Pinned, Presence, ProcessState, ProcessTable, Spare,
+};
 use procward_core::wire::{Discovery, Happening, Millis, OsText, Process};
 use procward_sys::machine::now;
 use procward_sys::table::System;
@@ -14,14 +17,11 @@ use crate::session::prompts::Readiness;
 
 impl Host {
     pub(super) fn facts(&mut self, inquiry: &Inquiry) -> Facts {
-        self.drop_lapsed_claims();
+        let holders = self.holders();
         let is_asleep = self.sample_root();
-        let (record, table) = (&self.front.record, self.store.table());
-        let mut family = Family::default();
-        let mut list = || family.census(&table, &record.keeper, record.root.as_ref(), Spare(&[]));
-        // A zombie or a service counts as a race until it is seen a second time.
-        let census = Some(list()).filter(|it| it.discovery == Discovery::Finished);
-        let census = census.unwrap_or_else(list);
+        let table = self.store.table();
+        let census = self.list_members(&table);
+        let record = &self.front.record;
         let is_whole = census.discovery == Discovery::Finished && census.unresolved.is_empty();
         let is_work = |identity: Identity| {
             Some(identity) != record.root && !is_harmless(&table, &identity, &inquiry.harmless)
@@ -29,8 +29,6 @@ impl Host {
         let others = census.members.iter().filter(|member| is_work(member.identity()));
         let others: Vec<Process> = others.map(|member| member.process.clone()).collect();
         Facts {
-            attached: Some(self.viewers.iter().map(|viewer| viewer.attachment.clone()).collect()),
-            claims: Some(self.claims.iter().map(|held| held.claim.clone()).collect()),
             owner: record.owner.map_or(Presence::Absent, |owner| Pinned::presence(&table, &owner)),
             shell: match (self.root, self.console.prompts.shell()) {
                 (Root::Program, _) => Shell::NotAShell,
@@ -38,11 +36,40 @@ impl Host {
                 (_, shell) => shell,
             },
             others: (is_whole || !others.is_empty()).then_some(others),
-            quiet: self
-                .cpu
-                .0
-                .map(|_| Millis(now().since(self.cpu.1.max(self.console.last_active)))),
+            quiet: self.cpu.0.map(|_| Millis(now().since(self.cpu.1.max(self.last_active())))),
+            ..holders
         }
+    }
+
+    /// Only the facts about who holds the session.
+    pub(super) fn holders(&mut self) -> Facts {
+        self.drop_lapsed_claims();
+        Facts {
+            attached: Some(self.viewers.iter().map(|viewer| viewer.attachment.clone()).collect()),
+            claims: Some(self.claims.iter().map(|held| held.claim.clone()).collect()),
+            ..Facts::default()
+        }
+    }
+
+    /// Lists the session, and watches what runs beside a shell.
+    fn list_members(&mut self, table: &System) -> Census<System> {
+        let (record, mut family) = (&self.front.record, Family::default());
+        let mut list = || family.census(table, &record.keeper, record.root.as_ref(), Spare(&[]));
+        let mut census = list();
+        // A zombie or a service counts as a race until it is seen a second time.
+        if census.discovery != Discovery::Finished {
+            census = list();
+        }
+        if self.root != Root::Program {
+            let members = census.members.iter().map(Member::identity);
+            self.jobs.follow(members.filter(|member| Some(*member) != record.root));
+        }
+        census
+    }
+
+    /// The last input, output or end of a job.
+    pub(super) fn last_active(&self) -> Moment {
+        self.console.last_active.max(self.jobs.last_ended)
     }
 
     pub(super) fn drop_lapsed_claims(&mut self) {
@@ -80,6 +107,9 @@ impl Host {
                 (false, true) => self.console.last_active = now(),
                 (_, false) => {}
             }
+        }
+        if self.root != Root::Program {
+            self.list_members(&self.store.table());
         }
         let folder = root.filter(|_| self.console.screen.folder().is_none()).and_then(folder_of);
         if let Some(folder) = folder.filter(|folder| self.folder.as_ref() != Some(folder)) {

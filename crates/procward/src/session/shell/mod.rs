@@ -9,7 +9,7 @@ use std::{env, fs};
 use procward_core::wire::{OsText, Program};
 use procward_sys::files;
 
-use crate::record::write_atomically;
+use crate::record::{read_private, write_atomically};
 
 const SHELLS: [&str; 12] =
     ["sh", "ash", "bash", "csh", "dash", "elvish", "fish", "ksh", "mksh", "nu", "tcsh", "zsh"];
@@ -83,7 +83,7 @@ pub fn add_marks(program: &mut Program, folder: impl FnOnce() -> Option<PathBuf>
         _ => return Root::Shell,
     };
     let install = |path: &PathBuf| {
-        fs::read(path).is_ok_and(|found| found == script.as_bytes())
+        read_private(path).is_ok_and(|found| found == script.as_bytes())
             || write_atomically(path, script.as_bytes(), files::private_options()).is_ok()
     };
     let Some(path) = folder().map(|folder| folder.join(file)).filter(install) else {

@@ -5,12 +5,12 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::path::Path;
-use std::time::Duration;
 
+use procward_core::Moment;
 use procward_core::wire::{Action, CaptureOptions, ErrorKind, Order, Step};
 use procward_sys::machine::now;
 use procward_sys::poll::{self, Interest, Poll};
-use procward_sys::terminal;
+use procward_sys::{descriptors, files, terminal};
 
 use crate::error::{Context, Result};
 use crate::run::Front;
@@ -29,12 +29,15 @@ pub struct Feed {
     /// Whether to end the input once all that is pending has been written.
     is_ending: bool,
     is_mid_line: bool,
+    /// What the steps are counted from.
+    began: Moment,
 }
 
 impl Feed {
-    pub fn new(sink: File, source: Option<File>, options: &CaptureOptions) -> Result<Self> {
+    /// Takes the script out of `options`, since it can be large.
+    pub fn new(sink: File, source: Option<File>, options: &mut CaptureOptions) -> Result<Self> {
         let is_terminal = options.pty.is_some();
-        let mut steps = options.script.clone();
+        let mut steps = std::mem::take(&mut options.script);
         if !is_terminal && steps.iter().any(|step| matches!(step.action, Action::Resize(_))) {
             return Err(
                 ErrorKind::Invalid.because("the script resizes a terminal, so it needs --pty")
@@ -56,44 +59,46 @@ impl Feed {
             pending: VecDeque::new(),
             is_ending: false,
             is_mid_line: false,
+            began: now(),
         })
     }
 
-    /// When the next step is due, counted from the start.
-    pub fn next_step(&self) -> Option<Duration> {
-        self.steps.front().map(|step| step.at.0)
+    /// Counts the steps from now.
+    pub fn begin(&mut self) {
+        self.began = now();
+    }
+
+    fn next_step(&self) -> Option<Moment> {
+        self.steps.front().map(|step| self.began + step.at.0)
     }
 
     /// Whether there is nothing more to feed.
     pub fn is_done(&self) -> bool {
-        self.steps.is_empty()
-            && (self.sink.is_none() || (self.source.is_none() && self.pending.is_empty()))
+        let is_flushed = self.source.is_none() && self.pending.is_empty() && !self.is_ending;
+        self.steps.is_empty() && (self.sink.is_none() || is_flushed)
     }
 
-    /// The command's input, if that is still open.
-    pub fn into_sink(self) -> Option<File> {
-        self.sink
-    }
-
-    pub fn watch<'a>(&'a self, poll: &mut Poll<'a, ()>) {
+    pub fn watch<'a, K: Copy>(&'a self, poll: &mut Poll<'a, K>, key: K) {
         match &self.sink {
-            Some(sink) if !self.pending.is_empty() => poll.add((), sink.as_fd(), Interest::Write),
-            Some(_) => poll.read((), self.source.as_ref()),
+            Some(sink) if !self.pending.is_empty() => poll.add(key, sink.as_fd(), Interest::Write),
+            Some(_) => poll.read(key, self.source.as_ref()),
             None => {}
         }
+        poll.alarm(key, self.next_step());
     }
 
     /// Does all that is due and possible without waiting.
-    pub fn advance(&mut self, elapsed: Duration, front: &mut Front) {
-        while self.next_step().is_some_and(|at| at <= elapsed) {
+    pub fn advance(&mut self, front: &mut Front) {
+        let moment = now();
+        while self.next_step().is_some_and(|at| at <= moment) {
             match self.steps.pop_front().map(|step| step.action) {
                 Some(Action::Input(text)) => self.pending.extend(text.as_bytes()),
                 Some(Action::Signal(signal)) => front.order(Order::Signal(signal)),
                 Some(Action::Resize(size)) => {
-                    let _ = self
-                        .sink
-                        .as_ref()
-                        .map(|sink| terminal::resize(sink, size.columns(), size.rows()));
+                    if let Some(sink) = &self.sink {
+                        // A terminal that cannot be resized is gone, which the run's end will show.
+                        let _ = terminal::resize(sink, size.columns(), size.rows());
+                    }
                 }
                 Some(Action::Eof) | None => self.is_ending = true,
             }
@@ -119,6 +124,7 @@ impl Feed {
         };
         let mut buffer = [0; 16 * 1024];
         match source.read(&mut buffer) {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
             Ok(0) | Err(_) => self.source = None,
             Ok(count) => self.pending.extend(&buffer[..count]),
         }
@@ -137,15 +143,31 @@ impl Feed {
     }
 }
 
-pub fn open_source(options: &CaptureOptions) -> Result<Option<File>> {
+/// The file that a command is to read.
+pub struct Source {
+    pub file: File,
+    /// A FIFO that has had no writer yet would read as empty, so we wait for it in the command's place.
+    pub needs_relay: bool,
+}
+
+/// Never waits, not even for a FIFO's writer.
+pub fn open_source(options: &CaptureOptions) -> Result<Option<Source>> {
     let path = options.stdin_file.as_ref().map(|file| file.as_path());
     path.map(|path| open(path).context_at("read", path)).transpose()
 }
 
-fn open(path: &Path) -> io::Result<File> {
+fn open(path: &Path) -> io::Result<Source> {
     if path == Path::new("-") {
-        return Ok(io::stdin().as_fd().try_clone_to_owned()?.into());
+        let file = io::stdin().as_fd().try_clone_to_owned()?.into();
+        return Ok(Source { file, needs_relay: false });
     }
-    let file = File::open(path)?;
-    if file.metadata()?.is_dir() { Err(io::ErrorKind::IsADirectory.into()) } else { Ok(file) }
+    let file = files::nonblocking_options().open(path)?;
+    if file.metadata()?.is_dir() {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
+    let needs_relay = descriptors::is_pipe(&file);
+    if !needs_relay {
+        descriptors::set_blocking(&file)?;
+    }
+    Ok(Source { file, needs_relay })
 }

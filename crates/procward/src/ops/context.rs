@@ -1,0 +1,68 @@
+//! What an operation is given by the process that serves it.
+
+use std::path::Path;
+use std::process::Command;
+
+use procward_core::process::Pid;
+use procward_core::wire::{Caller, ErrorKind};
+use procward_sys::confinement::{self, Limits};
+
+use crate::error::Result;
+use crate::record::Store;
+use crate::session::Patience;
+
+/// An operation's surroundings. Only procward makes one.
+pub struct Context<'a> {
+    pub(crate) store: &'a Store,
+    /// The procward to start hosts and fronts from.
+    pub(crate) binary: &'a Path,
+    /// The process that is asking.
+    pub(crate) client: Option<Pid>,
+    pub(crate) requester: &'a Requester,
+    pub(crate) patience: Patience<'a>,
+}
+
+/// For whom programs are started. They get the limits and the sandbox of whoever asked for them.
+pub enum Requester {
+    /// Its children inherit all that by themselves.
+    ThisProcess,
+    /// The same, but we have raised our limits from these.
+    Parent(Limits),
+    /// The client, at the other end of the daemon's socket.
+    Peer,
+}
+
+impl Context<'_> {
+    /// Fails if a program that we start would escape what confines the client.
+    pub(crate) fn check_confinement(&self) -> Result<()> {
+        let Requester::Peer = self.requester else { return Ok(()) };
+        let Some(what) = confinement::escape_from(self.client) else { return Ok(()) };
+        Err(ErrorKind::Refused.because(format!(
+            "the daemon does not share your {what}, so it starts nothing for you; \
+             send this request through `procward api`, or upgrade your client"
+        )))
+    }
+
+    /// The store with the caller's state folder.
+    pub(crate) fn store_for(&self, caller: &Caller) -> Store {
+        match (self.requester, &caller.environment) {
+            (Requester::Peer, Some(variables)) => self.store.for_environment(variables),
+            _ => self.store.clone(),
+        }
+    }
+
+    /// Has a host or a front begin with the caller's limits, folder and umask.
+    pub(crate) fn hand_down(&self, caller: &Caller, command: &mut Command) {
+        match (self.requester, self.client) {
+            (Requester::Parent(limits), _) => limits.clone().impose(command),
+            (Requester::Peer, Some(client)) => Limits::of(client).impose(command),
+            _ => {}
+        }
+        if let Some(folder) = &caller.folder {
+            command.current_dir(folder.as_path());
+        }
+        if let Some(mask) = caller.umask {
+            confinement::impose_umask(command, mask);
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Searching output for a caller's pattern, within the caller's time.
+
+use std::io;
+use std::ops::Range;
+use std::sync::{Arc, mpsc};
+
+use procward_core::wire::ErrorKind;
+use regex::bytes::{Regex, RegexBuilder};
+
+use crate::error::{Context, Result};
+use crate::session::Patience;
+
+/// Parsing takes thousands of bytes for each one of a class such as `\w`.
+const LONGEST_PATTERN: usize = 4096;
+/// A search of this much takes a moment at worst, with any pattern that compiles.
+const QUICK_BYTES: usize = 256;
+
+pub struct Pattern(Arc<Regex>);
+
+impl Pattern {
+    pub fn new(pattern: &str) -> Result<Self> {
+        if pattern.len() > LONGEST_PATTERN {
+            return Err(ErrorKind::Invalid
+                .because(format!("a pattern has at most {LONGEST_PATTERN} bytes")));
+        }
+        let regex = RegexBuilder::new(pattern).multi_line(true).build().map_err(|cause| {
+            let cause = cause.to_string();
+            let cause = cause.rsplit("error: ").next().unwrap_or_default();
+            ErrorKind::Invalid.because(format!("/{pattern}/ is no regular expression: {cause}"))
+        })?;
+        Ok(Self(Arc::new(regex)))
+    }
+
+    /// The first match from `start` on. A search cannot be interrupted and can take many seconds,
+    /// so it runs on a thread that is left to finish by itself when patience runs out.
+    pub fn find(
+        &self,
+        text: &[u8],
+        start: usize,
+        patience: Patience<'_>,
+    ) -> Result<Option<Range<usize>>> {
+        let search_here = || Ok(self.0.find_at(text, start).map(|found| found.range()));
+        if text.len() <= QUICK_BYTES {
+            return search_here();
+        }
+        let ((done, searching), (sender, result)) =
+            (io::pipe().context("make a pipe")?, mpsc::channel());
+        let (regex, copy) = (Arc::clone(&self.0), text.to_vec());
+        let search = move || {
+            let _ = sender.send(regex.find_at(&copy, start).map(|found| found.range()));
+            drop(searching);
+        };
+        if std::thread::Builder::new().spawn(search).is_err() {
+            return search_here();
+        }
+        loop {
+            if let Ok(found) = result.try_recv() {
+                return Ok(found);
+            }
+            patience.wait(None, |poll| poll.read(false, Some(&done)))?;
+        }
+    }
+}

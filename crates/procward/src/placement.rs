@@ -1,0 +1,168 @@
+//! Making a session outlive the login or the service that started it, under systemd.
+//!
+//! A scope of its own takes a session out of its caller's unit. The scope belongs to the user's
+//! manager, which stops after the last logout unless the user lingers, or a process is left in a
+//! login. So one is left there, the *holder*, for as long as any such session lives.
+
+use std::io;
+use std::time::Duration;
+
+use procward_core::process::Pid;
+use procward_sys::service_manager::{self, Logout, Unit};
+
+use crate::chore::{self, Chore};
+use crate::error::Result;
+use crate::record::{Lock, Store};
+
+/// Shared by the guards of every session that needs the holder.
+const NEEDED: &str = "login-needed";
+/// Held by the holder.
+const HELD: &str = "login-held";
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+const LINGER_ADVICE: &str = "`loginctl enable-linger` prevents that";
+
+/// Where a session has come to be.
+#[derive(Default)]
+pub struct Placement {
+    /// Why it ends when the caller's service stops, if it does.
+    pub with_service: Option<String>,
+    /// Why it ends at logout, if it does.
+    pub at_logout: Option<String>,
+    pub has_scope: bool,
+    /// Keeps the holder in place.
+    need: Option<Lock>,
+}
+
+/// What a placement is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Session,
+    /// To find out what a session would get. It starts no holder.
+    Trial,
+}
+
+impl Placement {
+    /// Moves `process`, which is this one or a child, to where a session lasts longest.
+    pub fn find(store: &Store, process: Pid, purpose: Purpose) -> Self {
+        let mut placement = Self::default();
+        match Unit::own() {
+            None => {}
+            Some(Unit::Login) => placement.leave_login(store, process, purpose),
+            Some(Unit::OfUser(unit)) => placement.leave_user_unit(store, process, &unit),
+            Some(Unit::OfSystem(unit)) => placement.leave_system_unit(process, &unit),
+        }
+        placement
+    }
+
+    /// What the session will not outlive.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.with_service.iter().chain(&self.at_logout).cloned()
+    }
+
+    /// A process that stays in its login lasts as long as one under `nohup`, so it leaves only
+    /// where that costs neither its life nor its limits.
+    fn leave_login(&mut self, store: &Store, process: Pid, purpose: Purpose) {
+        let Logout { kills, lingers } = Logout::ask();
+        let is_limited = service_manager::own_limits().bind_memory_or_processor();
+        let may_leave =
+            !service_manager::has_system_scopes() && (kills == Some(true) || !is_limited);
+        if may_leave && lingers == Some(true) {
+            let _ = self.take_scope(process);
+        } else if may_leave && kills == Some(false) {
+            self.need = store.lock_shared(NEEDED, LOCK_TIMEOUT).ok();
+            if purpose == Purpose::Trial || (self.need.is_some() && place_holder(store).is_ok()) {
+                let _ = self.take_scope(process);
+            }
+        }
+        if kills == Some(true) && !self.has_scope {
+            self.at_logout = Some(format!(
+                "the session ends at logout, because this system kills what a login leaves; {LINGER_ADVICE}"
+            ));
+        }
+    }
+
+    fn leave_user_unit(&mut self, store: &Store, process: Pid, unit: &str) {
+        if let Err(cause) = self.take_scope(process) {
+            self.with_service =
+                Some(ends_with(unit, &format!("systemd gave it no scope ({cause})")));
+        }
+        let is_lasting = self.has_scope && service_manager::has_system_scopes();
+        if is_lasting || Logout::ask().lingers == Some(true) {
+            return;
+        }
+        self.need = store.lock_shared(NEEDED, LOCK_TIMEOUT).ok();
+        if !store.is_locked(HELD) {
+            self.at_logout = Some(format!(
+                "the session ends after your last logout, with your systemd user manager; {LINGER_ADVICE}"
+            ));
+        }
+    }
+
+    /// A system service outlives every logout, which a user's scope would not.
+    fn leave_system_unit(&mut self, process: Pid, unit: &str) {
+        if service_manager::spares_leftovers(unit) {
+            return;
+        }
+        if !service_manager::has_system_scopes() && Logout::ask().lingers != Some(true) {
+            let cause = format!("you have no lasting systemd user manager; {LINGER_ADVICE}");
+            self.with_service = Some(ends_with(unit, &cause));
+        } else if let Err(cause) = self.take_scope(process) {
+            self.with_service =
+                Some(ends_with(unit, &format!("systemd gave it no scope ({cause})")));
+        }
+    }
+
+    fn take_scope(&mut self, process: Pid) -> io::Result<()> {
+        move_to_scope(process)?;
+        self.has_scope = true;
+        Ok(())
+    }
+}
+
+fn ends_with(unit: &str, cause: &str) -> String {
+    format!("the session ends when {unit} stops, because {cause}")
+}
+
+/// Scopes have the name that 0.1.0 gave its one scope, which administrators may match on.
+fn move_to_scope(process: Pid) -> io::Result<()> {
+    let tag = u32::from_ne_bytes(procward_sys::machine::random()?);
+    service_manager::move_to_scope(process, &format!("procward-daemon-{process}-{tag:08x}"))
+}
+
+/// Takes the daemon out of its launcher's unit, where that can be done. It holds nothing, so it
+/// needs no promise.
+pub fn place_daemon(daemon: Pid) {
+    let is_better_off = match Unit::own() {
+        None | Some(Unit::Login) => false,
+        Some(Unit::OfUser(_)) => true,
+        Some(Unit::OfSystem(_)) => service_manager::has_system_scopes(),
+    };
+    if is_better_off {
+        let _ = move_to_scope(daemon);
+    }
+}
+
+/// Lets this login keep alive the sessions that a service or an app has started.
+pub fn lend_login(store: &Store) {
+    if store.is_locked(NEEDED) && Unit::own() == Some(Unit::Login) {
+        // Those sessions were started with a warning that this cannot be relied on.
+        let _ = place_holder(store);
+    }
+}
+
+fn place_holder(store: &Store) -> Result<()> {
+    if store.is_locked(HELD) { Ok(()) } else { chore::start(store, Chore::HoldLogin) }
+}
+
+/// The lock that makes this process the holder, unless another is.
+pub fn become_holder(store: &Store) -> Result<Lock> {
+    store.lock(HELD, Duration::from_millis(100))
+}
+
+/// Sleeps until no session needs the holder.
+pub fn hold_login(store: &Store, held: Lock) {
+    let unneeded = store.await_lock(NEEDED);
+    // A session that starts now waits for `NEEDED`, and must then find no holder.
+    held.retire();
+    unneeded.into_iter().for_each(Lock::retire);
+}

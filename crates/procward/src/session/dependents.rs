@@ -1,0 +1,70 @@
+//! Which live runs would end with a session, because one of its processes is their owner.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+use procward_core::process::{Identity, Pid, Pinned, ProcessTable};
+use procward_core::wire::{Record, RunId, State};
+use procward_sys::table::System;
+
+use crate::record::{Doubt, Run, Scan};
+use crate::run::ancestors_from;
+
+/// Reads nothing until it is asked.
+pub struct Dependents<'a> {
+    runs: Vec<&'a Run>,
+    doubts: &'a [Doubt],
+    /// The runs whose owner is this process or stands below it.
+    by_ancestor: OnceCell<BTreeMap<Pid, Vec<RunId>>>,
+    doubt: OnceCell<Option<String>>,
+}
+
+impl<'a> Dependents<'a> {
+    pub fn new(runs: impl IntoIterator<Item = &'a Run>, doubts: &'a [Doubt]) -> Self {
+        let runs = runs.into_iter().collect();
+        Self { runs, doubts, by_ancestor: OnceCell::new(), doubt: OnceCell::new() }
+    }
+
+    pub fn in_scan(scan: &'a Scan) -> Self {
+        Self::new(&scan.runs, &scan.doubts)
+    }
+
+    /// The session's dependents, or why they are unknown.
+    pub fn of(&self, session: &Record) -> Result<&[RunId], &str> {
+        if let Some(runs) = self.by_ancestor.get_or_init(|| self.map()).get(&session.keeper.pid) {
+            return Ok(runs);
+        }
+        let doubt = self.doubt.get_or_init(|| {
+            let doubt = self.doubts.iter().find(|doubt| doubt.may_be_guarded())?;
+            Some(format!("it may own run {}, whose record cannot be read", doubt.id))
+        });
+        doubt.as_deref().map_or(Ok(&[]), Err)
+    }
+
+    fn map(&self) -> BTreeMap<Pid, Vec<RunId>> {
+        let mut by_ancestor = BTreeMap::<Pid, Vec<RunId>>::new();
+        let Some(first) = self.runs.first() else { return by_ancestor };
+        let table = first.store.table();
+        let mut lines = BTreeMap::<Identity, Vec<Pid>>::new();
+        for run in self.runs.iter().filter(|run| run.is_here()) {
+            let Some(owner) = run.record.owner else { continue };
+            if run.state() == State::Abandoned {
+                continue;
+            }
+            for pid in lines.entry(owner).or_insert_with(|| line_of(&table, &owner)) {
+                by_ancestor.entry(*pid).or_default().push(run.id().clone());
+            }
+        }
+        by_ancestor
+    }
+}
+
+/// A process and those above it, up to a host: what is below that outlives the runs around it.
+fn line_of(table: &System, owner: &Identity) -> Vec<Pid> {
+    if Pinned::find(table, owner).is_err() {
+        return Vec::new();
+    }
+    let is_service =
+        |pid: &Pid| Pinned::new(table, *pid).is_ok_and(|it| table.is_service(&it.identity));
+    ancestors_from(Some(owner.pid)).into_iter().take_while(|pid| !is_service(pid)).collect()
+}
