@@ -1,4 +1,4 @@
-import { type ChildProcess, type StdioOptions, spawn } from "node:child_process";
+import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
 import { resolve } from "node:path";
 import { ProcwardError } from "./error.js";
 
@@ -10,15 +10,31 @@ export interface Installation {
   runtimeDir?: string;
 }
 
+/** An installation that means the same after this process changes its folder or its variables. */
+export interface FixedInstallation {
+  binary: string;
+  runtimeDir: string | undefined;
+}
+
+/** What the options mean at this moment. */
+export function fix({ binary, runtimeDir }: Installation): FixedInstallation {
+  const program = binary ?? (process.env.PROCWARD_BIN || "procward");
+  const folder = runtimeDir || process.env.PROCWARD_DIR;
+  return {
+    binary: program.includes("/") ? resolve(program) : program,
+    runtimeDir: folder && resolve(folder),
+  };
+}
+
 /** Starts the binary. A failure to do so goes to `onFailure`, and `close` still follows. */
 export function startBinary(
-  { binary = process.env.PROCWARD_BIN || "procward", runtimeDir }: Installation,
+  { binary, runtimeDir }: FixedInstallation,
   args: string[],
-  stdio: StdioOptions,
+  manner: Pick<SpawnOptions, "stdio" | "detached">,
   onFailure: (error: ProcwardError) => void,
 ): ChildProcess {
-  const env = runtimeDir ? { ...process.env, PROCWARD_DIR: resolve(runtimeDir) } : process.env;
-  return spawn(binary, args, { argv0: "procward", env, stdio }).on("error", (cause) => {
+  const env = { ...process.env, PROCWARD_DIR: runtimeDir };
+  return spawn(binary, args, { argv0: "procward", env, ...manner }).on("error", (cause) => {
     const advice = "install procward or set PROCWARD_BIN";
     const message = `cannot start ${binary}: ${cause.message}; ${advice}`;
     onFailure(new ProcwardError("failed", message, { cause }));

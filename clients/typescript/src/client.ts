@@ -39,6 +39,7 @@ export class Client {
   /**
    * Calls a method of the protocol. A request that a leaving daemon refused goes to the next one;
    * so does one whose answer was lost, if it is safe to repeat. Any other then fails as `unknown`.
+   * `start`, `capture` and `adopt` are served by a child of this process, and inherit from it.
    */
   call<M extends Exclude<Method, "attach" | "cancel" | "subscribe">>(
     method: M,
@@ -50,7 +51,7 @@ export class Client {
 
   /**
    * Starts a session exactly once, whatever happens to the daemon, and attaches to it from its
-   * first byte. Without a command it runs the user's shell.
+   * first byte. Without a command it runs the user's shell. It has this process's limits and sandbox.
    */
   async start(
     command?: string,
@@ -58,7 +59,11 @@ export class Client {
     options: StartOptions = {},
   ): Promise<Session> {
     const { cols = 120, rows = 40, env = process.env, key, claim, scope, ...rest } = options;
-    const { id, created } = await this.#daemon.call("start", {
+    const {
+      id,
+      created,
+      warnings = [],
+    } = await this.#daemon.call("start", {
       ...fields<wire.Start>(rest),
       command: command === undefined ? [] : [command, ...args],
       size: sizeOf(cols, rows),
@@ -69,10 +74,13 @@ export class Client {
     });
     // Under the caller's own key, this may be an old session, whose beginning is long gone.
     const from = created || !key ? 0 : undefined;
-    return this.attach(id, { cols, rows, from, as: claim?.key ?? rest.as }).catch((cause) => {
+    const as = claim?.key ?? rest.as;
+    const session = await this.attach(id, { cols, rows, from, as }).catch((cause) => {
       const kind = cause instanceof ProcwardError ? cause.kind : "failed";
       throw new ProcwardError(kind, `session ${id} has started, but ${cause.message}`, { cause });
     });
+    session.warnings.push(...warnings);
+    return session;
   }
 
   /** Attaches to a session by name or id: a snapshot first, unless `from` gives an offset. */

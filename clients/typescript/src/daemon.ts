@@ -1,13 +1,15 @@
 import { setMaxListeners } from "node:events";
 import type { Socket } from "node:net";
-import type { Installation } from "./binary.js";
+import { type FixedInstallation, fix, type Installation } from "./binary.js";
 import { authenticate, dial, type Endpoint } from "./dial.js";
+import { callDirect, DIRECT } from "./direct.js";
 import { ignore, isKind, ProcwardError } from "./error.js";
 import { Listeners, onAbort, unlessAborted } from "./event.js";
 import { AnswerLost, exchange, LEFT, Line, type Method, type Params, type Result } from "./rpc.js";
+import { Turns } from "./turns.js";
 import type * as wire from "./wire.js";
 
-/** Each failed attempt has cost a daemon, so this many mean that something else is wrong. */
+/** Each failed attempt has cost a process, so this many mean that something else is wrong. */
 export const MOST_ATTEMPTS = 20;
 
 /** The methods that are safe to ask again when their answer was lost. */
@@ -26,14 +28,15 @@ export class Daemon {
   readonly events = new Listeners<wire.Event>();
   /** Failures to find a successor for the subscription. */
   readonly errors = new Listeners<Error>();
-  readonly #installation: Installation;
+  readonly #installation: FixedInstallation;
+  readonly #turns = new Turns();
   readonly #timeoutMs: number;
   readonly #closing = new AbortController();
   #link: Promise<Link> | undefined;
   #isSubscribed = false;
 
   constructor(installation: Installation, timeoutMs: number) {
-    this.#installation = installation;
+    this.#installation = fix(installation);
     this.#timeoutMs = timeoutMs;
     setMaxListeners(0, this.closed);
   }
@@ -58,8 +61,12 @@ export class Daemon {
 
   call<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Result<M>> {
     const isKeyed = method === "start" && Boolean((params as wire.Start).key);
-    const attempt = ({ line }: Link) => line.call(method, params, signal);
-    return unlessAborted(this.#insist(isKeyed || REPEATABLE.has(method), attempt), signal);
+    const attempt = (link: Link) => this.#ask(link, method, params, signal);
+    const insist = () => this.#insist(isKeyed || REPEATABLE.has(method), attempt);
+    return unlessAborted(
+      unlessAborted(this.#turns.take(method, params, insist), this.closed),
+      signal,
+    );
   }
 
   /** Opens a stream connection to a session. It does not depend on the daemon afterwards. */
@@ -83,6 +90,13 @@ export class Daemon {
     await this.call("subscribe", {});
   }
 
+  /** The daemon starts a process only if the binary cannot. It finds new sessions by itself. */
+  async #ask<M extends Method>({ line }: Link, method: M, params: Params<M>, signal?: AbortSignal) {
+    if (!DIRECT.has(method)) return line.call(method, params, signal);
+    const result = await callDirect(this.#installation, method, params, [signal, this.closed]);
+    return result ?? line.call(method, params, signal);
+  }
+
   async #open(deadline: AbortSignal): Promise<Link> {
     const { endpoint, socket } = await dial(this.#installation, deadline);
     const line = new Line(socket, (event) => this.events.fire(event));
@@ -102,7 +116,7 @@ export class Daemon {
   }
 
   async #insist<T>(isRepeatable: boolean, attempt: (link: Link) => Promise<T>): Promise<T> {
-    for (let attempts = 0; attempts < MOST_ATTEMPTS; attempts++) {
+    for (let attempts = 1; ; attempts++) {
       try {
         this.closed.throwIfAborted();
         return await attempt(await this.link());
@@ -110,9 +124,11 @@ export class Daemon {
         this.closed.throwIfAborted();
         const mayRepeat = error instanceof AnswerLost ? isRepeatable : isKind(error, "reconnect");
         if (!mayRepeat) throw error;
+        if (attempts < MOST_ATTEMPTS) continue;
+        const message = `gave up after ${attempts} attempts: ${(error as Error).message}`;
+        throw new ProcwardError("failed", message, { cause: error });
       }
     }
-    throw new ProcwardError("failed", "one daemon after another went away");
   }
 
   /** Gives all the steps of `work` one deadline, which `close` cuts short. */

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import { type Installation, startBinary } from "./binary.js";
+import { type FixedInstallation, startBinary } from "./binary.js";
 import { ignore, isKind, ProcwardError } from "./error.js";
 import { unlessAborted } from "./event.js";
 import { AnswerLost, exchange } from "./rpc.js";
@@ -27,13 +27,13 @@ export interface Endpoint {
 
 /** Launches or upgrades the daemon and authenticates to it, until `signal` aborts. */
 export async function dial(
-  installation: Installation,
+  installation: FixedInstallation,
   signal: AbortSignal,
 ): Promise<{ endpoint: Endpoint; socket: Socket }> {
   for (;;) {
     let failure: ProcwardError | undefined;
     let complaint = "";
-    const launcher = startBinary(installation, ["daemon", "launch"], "pipe", (error) => {
+    const launcher = startBinary(installation, ["daemon", "launch"], { stdio: "pipe" }, (error) => {
       failure = error;
     });
     const closed = new Promise((resolve) => launcher.on("close", resolve));

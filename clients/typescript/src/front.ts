@@ -1,6 +1,6 @@
 import type { ChildProcess, IOType } from "node:child_process";
 import type { Duplex, Stream } from "node:stream";
-import { type Installation, startBinary } from "./binary.js";
+import { fix, type Installation, startBinary } from "./binary.js";
 import { ignore, ProcwardError } from "./error.js";
 import { onAbort } from "./event.js";
 import { encode, messages, outliveFailedWrites } from "./socket.js";
@@ -34,7 +34,8 @@ export class Front {
     const opening: wire.Opening = { version: CONTROL_VERSION, spec: ownedSpec(command, run), task };
     const line = encode(opening);
     const args = ["control", String(CONTROL_FD)];
-    this.process = startBinary({ binary, runtimeDir }, args, [...stdio, "pipe"], (error) => {
+    const installation = fix({ binary, runtimeDir });
+    this.process = startBinary(installation, args, { stdio: [...stdio, "pipe"] }, (error) => {
       this.#failure = error;
     });
     this.#hasExited = new Promise((resolve) => {

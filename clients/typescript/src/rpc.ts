@@ -12,7 +12,7 @@ const LONGEST_LINE = 4 << 20;
 /** Says that a request had no effect. */
 export const LEFT: wire.Error = { kind: "reconnect", message: "the daemon has left" };
 
-interface Incoming {
+export interface Incoming {
   id?: number | null;
   result?: unknown;
   error?: { message: string; data?: wire.Error };
@@ -22,12 +22,12 @@ interface Incoming {
 
 /** The connection ended without an answer, so the request may or may not have been served. */
 export class AnswerLost extends ProcwardError {
-  constructor() {
-    super("unknown", "the daemon went away, and may or may not have served the request");
+  constructor(what = "the daemon went away") {
+    super("unknown", `${what}, and may or may not have served the request`);
   }
 }
 
-function request(id: number, method: Method, params: unknown): string {
+export function request(id: number, method: Method, params: unknown): string {
   const line = encode({ jsonrpc: "2.0", id, method, params });
   if (Buffer.byteLength(line) > LONGEST_LINE) {
     throw new ProcwardError("invalid", `the request is longer than ${LONGEST_LINE} bytes`);
@@ -35,7 +35,7 @@ function request(id: number, method: Method, params: unknown): string {
   return line;
 }
 
-function resultOf<M extends Method>(response: Incoming | undefined): Result<M> {
+export function resultOf<M extends Method>(response: Incoming | undefined): Result<M> {
   if (!response) throw new AnswerLost();
   const { error, result } = response;
   if (error) throw ProcwardError.from(error.data ?? { kind: "failed", message: error.message });

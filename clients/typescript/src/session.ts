@@ -58,6 +58,8 @@ export class Session {
   readonly id: string;
   /** The offset in the session's output that has been delivered; `from` takes it. */
   offset: number | undefined;
+  /** What it will not outlive, and what of it cannot be kept. Only the `start` that made it knows. */
+  readonly warnings: string[] = [];
 
   readonly #daemon: Daemon;
   readonly #params: wire.Attach;

@@ -46,6 +46,8 @@ export class Run extends EventEmitter<RunEvents> {
   signalCode: NodeJS.Signals | null = null;
   /** The report, once the run is over. */
   report: wire.Report | undefined;
+  /** Why the report is not in the file that the option `report` names, once the run is over. */
+  reportError: ProcwardError | undefined;
 
   readonly #front: Front;
   readonly #start: Promise<void>;
@@ -133,7 +135,9 @@ export class Run extends EventEmitter<RunEvents> {
     } else if ("root-exited" in notice) {
       this.#noteExit(notice["root-exited"]);
     } else if ("finished" in notice) {
-      this.report = notice.finished.report;
+      const { report, report_error } = notice.finished;
+      this.report = report;
+      if (report_error) this.reportError = ProcwardError.from(report_error);
       this.#noteExit(this.report.exit);
     } else if ("warning" in notice) {
       this.emit("warning", notice.warning);

@@ -174,7 +174,7 @@ export type Build = {
   written_at_ms: number;
 };
 
-/** What a command inherits from whoever asked for it. What is left out is the daemon's. */
+/** What a command inherits from whoever asked for it. What is left out is that of the process that serves the request. */
 export type Caller = {
   /** The environment, as pairs of name and value. */
   environment?: Array<[OsText, OsText]> | null;
@@ -196,6 +196,8 @@ export type Capture = {
   cleanup: Cleanup;
   /** Their processor time, user and system. */
   cpu_ms: number;
+  /** What took a session's guards away, where that is known. */
+  cut_off_by?: CutOff | null;
   /** The time from its start to the end of the cleanup. */
   duration_ms: Millis;
   /** Why the run ended. */
@@ -212,6 +214,8 @@ export type Capture = {
   name?: string | null;
   /** The peak resident memory of the largest. */
   peak_memory_bytes: number;
+  /** Why the report is not in the file that was named for it. */
+  report_error?: Error | null;
   /** The version of this format. */
   schema: number;
   /** Its standard error. */
@@ -302,6 +306,9 @@ export type Cursor = {
   /** Whether the program shows it. */
   visible: boolean;
 };
+
+/** What ended a session that nobody had asked to end. */
+export type CutOff = "shutdown" | "reboot" | "other";
 
 /** Whether a listing of a run may be missing something. */
 export type Discovery = "finished" | "raced" | "exhausted";
@@ -589,6 +596,8 @@ export type Outcome = {
   lineage: Array<Process>;
   /** Its report. */
   report: Report;
+  /** Why the report is not in the file that was named for it. */
+  report_error?: Error | null;
   /** What it used. */
   usage: Usage;
 };
@@ -743,6 +752,8 @@ export type Released = {
 export type Report = {
   /** What became of the members. */
   cleanup: Cleanup;
+  /** What took a session's guards away, where that is known. */
+  cut_off_by?: CutOff | null;
   /** Why the run ended. */
   ended_by: EndedBy;
   /** How the root exited. */
@@ -1058,6 +1069,8 @@ export type Started = {
   name?: string | null;
   /** Its processes. */
   pids: Pids;
+  /** What it will not outlive, and what of it cannot be kept. */
+  warnings?: Array<string>;
 };
 
 /** How far a run has come. */

@@ -48,16 +48,6 @@ test("a launch that fails says why", async () => {
   await assert.rejects(connect({ runtimeDir: "/dev/null/run" }), /\/dev\/null\/run/);
 });
 
-test("a start whose answer is lost makes one session", async (world) => {
-  const relay = await losingOne(world, /"created"/);
-  const session = await (await world.connect({ binary: relay.binary })).start("cat");
-  assert.ok(relay.state.hasLost);
-  assert.deepEqual(
-    (await world.liveRuns()).map(({ id }) => id),
-    [session.id],
-  );
-});
-
 test("input whose answer is lost is not typed again", async (world) => {
   const relay = await losingOne(world, /"offset"/);
   const client = await world.connect({ binary: relay.binary });

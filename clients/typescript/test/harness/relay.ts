@@ -13,12 +13,18 @@ export async function realEndpoint(world: World): Promise<Endpoint> {
   return JSON.parse(await Transcript.of(launcher.stdout).find(/(.*)\n/));
 }
 
+/** The real binary, except that one of its commands runs a shell script first. */
+export function binaryWith(world: World, command: string, script: string): string {
+  const path = world.path(`fake-${command}`);
+  const lines = ["#!/bin/sh", `real='${binary}'`, `if [ "$1" = ${command} ]; then`, script, "fi"];
+  writeFileSync(path, [...lines, 'exec "$real" "$@"\n'].join("\n"), { mode: 0o755 });
+  return path;
+}
+
 /** A binary whose `daemon launch` prints this. */
 export function fakeBinary(world: World, printed: unknown): string {
-  const path = world.path("fake");
-  writeFileSync(`${path}.json`, `${JSON.stringify(printed)}\n`);
-  writeFileSync(path, '#!/bin/sh\nexec cat "$0.json" -\n', { mode: 0o755 });
-  return path;
+  writeFileSync(world.path("printed"), `${JSON.stringify(printed)}\n`);
+  return binaryWith(world, "daemon", `exec cat ${world.path("printed")} -`);
 }
 
 /**

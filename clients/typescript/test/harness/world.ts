@@ -89,7 +89,7 @@ export function test(name: string, body: Body): void {
   });
 }
 
-/** A test that signals other processes by PID, or looks at all of them. */
+/** A test that signals other processes by PID, looks at all of them, or makes a namespace. */
 export function isolatedTest(name: string, body: Body): void {
   const why = "namespaces are refused";
   if (TEST_SANDBOX === "namespace") test(name, body);
