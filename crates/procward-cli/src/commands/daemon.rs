@@ -125,7 +125,7 @@ pub struct ApiArgs {
     /// Print the protocol's JSON Schema instead
     #[arg(long)]
     schema: bool,
-    /// Use no daemon; only the requests about the daemon itself are refused
+    /// Do not hold a connection to the daemon, so that there is never a `reconnect`
     #[arg(long, conflicts_with = "schema")]
     direct: bool,
 }
@@ -144,6 +144,9 @@ pub fn api(store: &Store, args: ApiArgs) -> Result<u8> {
     let server = std::thread::Builder::new().spawn(move || {
         fronts::serve_api(&store, theirs, daemon).unwrap_or_else(say);
     });
-    server.map_err(failed)?;
-    relay::relay(ours).map(|()| status::DONE)
+    let server = server.map_err(failed)?;
+    let relayed = relay::relay(ours);
+    // It ends what the client has left unanswered.
+    let _ = server.join();
+    relayed.map(|()| status::DONE)
 }

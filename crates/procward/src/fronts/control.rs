@@ -2,10 +2,14 @@
 
 use std::os::fd::RawFd;
 
+use procward_core::process::Pid;
 use procward_core::wire::{
     CONTROL_VERSION, CaptureOptions, ErrorKind, Notice, Opening, Pids, Spec, Task,
 };
 use procward_sys::descriptors::{self, Stderr};
+use procward_sys::handle::Handle;
+use procward_sys::poll::{self, Interest};
+use procward_sys::{children, this_process};
 use serde::Deserialize;
 
 use super::inherited_channel;
@@ -15,6 +19,7 @@ use crate::channel::Channel;
 use crate::error::{Context, Result};
 use crate::ops::reserve_name;
 use crate::record::Store;
+use crate::run::ancestors_from;
 
 /// Reads an [`Opening`] from the descriptor and carries it out. Failures are reported there.
 pub fn serve_control(store: &Store, fd: RawFd) -> Result<Ending> {
@@ -30,16 +35,32 @@ pub fn serve_control(store: &Store, fd: RawFd) -> Result<Ending> {
             super::helper::serve(store, &spec, &options, Some(control), |_| {})
                 .map(|served| served.ending)
         }
-        Task::Adopt(pid) => super::adopt(store, pid, spec).map(|id| {
-            control
-                .send(&Notice::Started { id, pids: Pids { root: Some(pid), ..Pids::default() } });
-            Ending::default()
-        }),
+        Task::Adopt(pid) => {
+            leave_tree(pid).and_then(|()| super::adopt(store, pid, spec)).map(|id| {
+                control.send(&Notice::Started {
+                    id,
+                    pids: Pids { root: Some(pid), ..Pids::default() },
+                });
+                Ending::default()
+            })
+        }
     });
     Ok(served.unwrap_or_else(|error| {
         for_failure.send(&Notice::Failed(error.clone()));
         Ending { failure: Some(error), ..Ending::default() }
     }))
+}
+
+/// A library may have its own process adopted, and a watcher must stand outside its tree.
+fn leave_tree(root: Pid) -> Result<()> {
+    let me = this_process::pid();
+    if !ancestors_from(Some(me)).contains(&root) {
+        return Ok(());
+    }
+    let former_self = Handle::open(me).context("leave the caller")?;
+    children::detach().context("leave the caller")?;
+    poll::wait_for(&former_self, Interest::Read, None);
+    Ok(())
 }
 
 fn read_opening(control: &mut Channel) -> Result<Opening> {

@@ -56,7 +56,6 @@ pub fn list(store: &Store, query: &Query) -> Result<Vec<Entry>> {
     let mut scan = store.scan()?;
     let mut entries = list_unfinished(&scan, query);
     // A run that finished while it was being listed has lost its guards, but is not abandoned.
-
     let is_unsettled = |entry: &Entry| {
         entry.activity.verdict == ActivityVerdict::Unknown && !entry.command.is_empty()
     };

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use procward_core::process::Presence;
-use procward_core::wire::{Millis, Record, Report, RunId, SCHEMA};
+use procward_core::wire::{Error, Millis, Outcome, Record, Report, RunId, SCHEMA};
 use procward_sys::life_lock::LifeLock;
 use serde::{Deserialize, Serialize};
 
@@ -25,11 +25,14 @@ pub struct Finished {
     pub ended_at_ms: u64,
     pub record: Record,
     pub report: Report,
+    /// Why the report is not in the file that was named for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub report_error: Option<Error>,
 }
 
 impl Finished {
     pub(super) fn new(origin: Origin, ended_at_ms: u64, record: Record, report: Report) -> Self {
-        Self { schema: SCHEMA, origin, ended_at_ms, record, report }
+        Self { schema: SCHEMA, origin, ended_at_ms, record, report, report_error: None }
     }
 }
 
@@ -44,9 +47,10 @@ pub(super) struct Archived {
 
 impl Store {
     /// Where the state folder is full or closed, the report goes to the runtime folder.
-    pub(crate) fn save_finished(&self, record: &Record, report: &Report) -> Result<()> {
-        let finished =
-            Finished::new(self.origin(), wall_clock_ms(), record.clone(), report.clone());
+    pub(crate) fn save_finished(&self, record: &Record, outcome: &Outcome) -> Result<()> {
+        let mut finished =
+            Finished::new(self.origin(), wall_clock_ms(), record.clone(), outcome.report.clone());
+        finished.report_error = outcome.report_error.clone();
         let save = |store: &Self| {
             store.state_folder("finished")?;
             file::save(&report_path(store.state(), &record.id), &finished)?;

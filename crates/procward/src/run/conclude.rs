@@ -109,12 +109,19 @@ pub fn file(store: &Store, record: &Record, cleanup: Cleanup) -> Outcome {
         || record.is_adopted()
         || !report.cleanup.is_clean()
         || matches!(ended_by, EndedBy::Stop | EndedBy::GuardLost);
+    let is_clean = report.cleanup.is_clean();
+    let outcome = Outcome {
+        report,
+        usage: Usage::default(),
+        lineage: Vec::new(),
+        report_error: written.err(),
+    };
     // Without these files `stop` and `sweep` reach the same verdict from evidence.
     if is_wanted_later {
-        let _ = store.save_finished(record, &report);
+        let _ = store.save_finished(record, &outcome);
     }
-    let _ = if report.cleanup.is_clean() { store.remove(&record.id) } else { store.save(record) };
-    Outcome { report, usage: Usage::default(), lineage: Vec::new(), report_error: written.err() }
+    let _ = if is_clean { store.remove(&record.id) } else { store.save(record) };
+    outcome
 }
 
 /// Finishes the runs whose keepers were among the members of a run that is now clean.

@@ -30,7 +30,7 @@ struct Request {
 
 /// What a run's guards made of the request.
 enum Answer {
-    Report(Report),
+    Report(Report, Option<Error>),
     /// They are gone and the run is not finished. They had stopped these.
     Unfinished(Vec<Stopped>),
 }
@@ -64,7 +64,7 @@ fn finish(requests: Vec<(usize, Request)>) -> Vec<(usize, Ended)> {
     let (mut results, mut unfinished) = (Vec::new(), Vec::new());
     for (index, request) in requests {
         match request.await_answer() {
-            Ok(Answer::Report(report)) => results.push((index, Ok((report, None)))),
+            Ok(Answer::Report(report, error)) => results.push((index, Ok((report, error)))),
             Ok(Answer::Unfinished(stopped)) => unfinished.push((index, request, stopped)),
             Err(error) => results.push((index, Err(error))),
         }
@@ -77,7 +77,7 @@ fn finish(requests: Vec<(usize, Request)>) -> Vec<(usize, Ended)> {
                 outcome.report.cleanup.stopped.splice(..0, stopped_before);
                 Ok((outcome.report, outcome.report_error))
             }
-            None => Ok((request.filed_report().ok_or_else(|| request.unfinished())?, None)),
+            None => request.filed_report().ok_or_else(|| request.unfinished()),
         });
         results.push((index, result));
     }
@@ -116,11 +116,11 @@ impl Request {
             self.await_guards();
         }
         let mut stopped = Vec::new();
-        if let Some(report) = self.filed_report() {
+        if let Some((report, report_error)) = self.filed_report() {
             // To a guard that judges by circumstance, this very process can look like a member.
             let me = Some(this_process::pid());
             if report.cleanup.unresolved.iter().all(|entry| entry.pid != me) {
-                return Ok(Answer::Report(report));
+                return Ok(Answer::Report(report, report_error));
             }
             stopped = report.cleanup.stopped;
         }
@@ -146,11 +146,11 @@ impl Request {
     }
 
     /// The stored report, unless that is of an earlier attempt that failed.
-    fn filed_report(&self) -> Option<Report> {
+    fn filed_report(&self) -> Option<(Report, Option<Error>)> {
         let finished = self.run.store.load_finished(self.run.id())?;
         let is_current =
             finished.report.cleanup.is_clean() || finished.ended_at_ms > self.asked_at_ms;
-        is_current.then_some(finished.report)
+        is_current.then_some((finished.report, finished.report_error))
     }
 
     fn unfinished(&self) -> Error {

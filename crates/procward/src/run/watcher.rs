@@ -48,7 +48,6 @@ pub fn adopt(
     let Prepared { record, owner } = prepare::prepare(&spec, None, machine, &me)?;
     let record = Record {
         front: None,
-
         root: Some(root.identity),
         mark: Mark::Inherited(root.read(System::tokens).unwrap_or_default()),
         cgroup: root.read(System::cgroup).unwrap_or_default(),

@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicIsize};
 
 use procward::protocol::{Attach, LONGEST_LINE, Method};
 use procward::{ErrorKind, Result};
+use procward_sys::poll::{self, Interest};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
@@ -51,9 +52,14 @@ pub fn relay(socket: UnixStream) -> Result<()> {
         // After this the daemon answers what it has, and closes.
         let _ = shared.pass_requests(&requests);
         let _ = requests.shutdown(Shutdown::Write);
+        // What nobody is left to read the answer to is cancelled.
+        poll::wait_for(io::stdout(), Interest::Closed, None);
+        let _ = requests.shutdown(Shutdown::Both);
     });
     sender.map_err(failed)?;
-    conversation.pass_replies(BufReader::with_capacity(64 << 10, socket))?;
+    let passed = conversation.pass_replies(BufReader::with_capacity(64 << 10, &socket));
+    let _ = socket.shutdown(Shutdown::Both);
+    passed?;
     if conversation.is_complete() {
         return Ok(());
     }
