@@ -23,7 +23,9 @@ fn it_returns_although_a_leftover_holds_the_pipe() {
             assert_eq!(summary(&result), ["exit", "clean", "done\n"]);
             assert_eq!(result["cleanup"][fate][0]["command"], "sleep");
         }
-        assert_eq!(world.processes().len(), 1);
+        // The spared one, and the drain that keeps its pipes open.
+        world.wait_process("sleep").kill();
+        world.wait_empty();
     });
 }
 

@@ -97,3 +97,11 @@ fn a_pty_is_the_commands_terminal_and_loses_no_last_words() {
         assert_eq!(capture(world, "--pty", "seq 100000").json()["stdout"]["bytes"], 688_895);
     });
 }
+
+#[test]
+fn a_terminal_that_is_closed_and_opened_again_is_still_read() {
+    sandbox!(|world| {
+        let script = "exec <&- >&- 2>&-; sleep 0.1; echo back > /dev/tty";
+        assert_eq!(capture(world, "--pty", script).json()["stdout"]["text"], "back\r\n");
+    });
+}

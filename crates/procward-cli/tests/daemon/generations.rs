@@ -30,6 +30,17 @@ fn an_older_build_hands_over_and_a_newer_one_does_not() {
 }
 
 #[test]
+fn a_higher_version_takes_over_although_its_file_is_no_newer() {
+    sandbox!(|world| {
+        let mut old = Connection::launch(world);
+        let mut build = old.welcome["build"].clone();
+        build["version"] = json!([99, 0, 0]);
+        old.call("handOver", json!({"build": build}));
+        old.daemon().wait_gone();
+    });
+}
+
+#[test]
 fn a_capture_runs_to_its_end_across_a_hand_over() {
     sandbox!(|world| {
         let mut old = Connection::launch(world);

@@ -122,7 +122,7 @@ fn a_malformed_or_missing_identity_file_is_unknown_until_a_restart() {
     sandbox!(|world| {
         let (_listener, _) = impersonate(world);
         fs::write(file(world, 1, "json"), "{\"pid\": ").unwrap();
-        world.procward("start -- true").run().assert_code(124).assert_says("daemon restart");
+        world.procward("daemon launch").run().assert_code(124).assert_says("daemon restart");
         fs::remove_file(file(world, 1, "json")).unwrap();
         assert_eq!(status(world)[0]["state"], "unknown");
         assert!(file(world, 1, "sock").exists());
@@ -137,7 +137,7 @@ fn a_daemon_that_cannot_publish_fails_its_launcher_and_is_gone() {
         drop(Connection::launch(world));
         world.wait_empty();
         fs::create_dir(file(world, 1, "token")).unwrap();
-        world.procward("start -- true").run().assert_code(1).assert_says("v1.token");
+        world.procward("daemon launch").run().assert_code(1).assert_says("v1.token");
         world.assert_empty();
         fs::remove_dir(file(world, 1, "token")).unwrap();
         assert_nothing_left(world);
@@ -181,7 +181,8 @@ fn a_stopped_daemon_is_unknown_and_restart_replaces_it_without_loss() {
         let (daemon, secret) = (client.daemon(), token(world, 1));
         daemon.signal(Signal::STOP);
         daemon.wait_state('T');
-        let waiting = ["screen web", "daemon retire"].map(|words| world.procward(words).start());
+        let waiting = ["api", "daemon retire"].map(|words| world.procward(words).start());
+        assert_echoes(world, "web");
         let seen = &status(world)[0];
         assert_eq!(
             json!([seen["state"], seen["pid"], seen["sessions"]]),

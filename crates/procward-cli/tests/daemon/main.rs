@@ -1,10 +1,12 @@
 //! The daemon, its protocol and SSH, against real processes.
 
 mod bad_input;
+mod caller;
 mod events;
 mod generations;
 mod identity;
 mod methods;
+mod order;
 mod retirement;
 mod schema;
 mod ssh;

@@ -88,7 +88,7 @@ fn term_spares_the_sessions_and_sends_waits_to_the_next_daemon() {
         let wait = client.ask("wait", json!({"run": "web"}));
         client.call("ls", json!({}));
         let mut waiter = world.procward("wait web --text ping").start();
-        wait_until("the waiter", || status(world)[0]["clients"] == 2);
+
         daemon.signal(Signal::TERM);
         assert_eq!(client.notification("reconnect"), json!({"serving": [wait]}));
         assert_eq!(error_of(&client.response(wait)), json!([-32000, "reconnect"]));

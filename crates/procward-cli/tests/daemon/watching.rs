@@ -1,4 +1,4 @@
-//! Sweeping after dead guards, and leaving the caller's systemd unit.
+//! Sweeping after dead guards.
 
 use std::fs;
 
@@ -51,44 +51,15 @@ fn the_daemon_sweeps_when_it_starts() {
     });
 }
 
-/// A daemon that sees a user manager, whose `busctl` is this script.
-fn launch_under_systemd(world: &World, busctl: &str) -> Connection {
-    world.write("xdg/systemd/private", "");
-    world.write("mock/busctl", format!("#!/bin/sh\n{busctl}"));
-    let path = format!("{}:{}", world.path("mock").display(), std::env::var("PATH").unwrap());
-    let mut command = world.procward("");
-    Connection::launch_with(
-        world,
-        command.env("XDG_RUNTIME_DIR", world.path("xdg")).env("PATH", path),
-    )
-}
-
 #[test]
-fn daemon_and_hosts_move_to_a_scope_of_their_own() {
-    sandbox!([Cgroup], |world| {
-        let manager = format!(
-            r#"while [ "$1" != StartTransientUnit ]; do shift; done
-            [ "$6 $7 $8" = "PIDs au 1" ] && cd '{}' && mkdir "$3" && echo "$9" > "$3/cgroup.procs""#,
-            world.cgroup().display()
-        );
-        let mut client = launch_under_systemd(world, &manager);
-        let pids = client.start(world, "web", "cat")["pids"].take();
-        let scope =
-            format!("/procward-daemon-{}.scope", &client.welcome["nonce"].as_str().unwrap()[..12]);
-        for pid in [&client.welcome["pid"], &pids["front"], &pids["keeper"], &pids["root"]] {
-            let groups = fs::read_to_string(format!("/proc/{pid}/cgroup")).unwrap();
-            assert!(groups.contains(&scope), "{groups}");
-        }
-        assert!(client.call("doctor", json!({})).to_string().contains("scope of their own"));
-    });
-}
-
-#[test]
-fn a_user_manager_that_refuses_costs_only_the_scope() {
+fn sessions_work_where_no_daemon_can() {
     sandbox!(|world| {
-        let refusal = format!("echo asked > '{}'; exit 1", world.path("asked").display());
-        launch_under_systemd(world, &refusal).start(world, "web", "cat");
-        assert_eq!(world.read("asked"), "asked\n");
+        drop(Connection::launch(world));
+        world.wait_empty();
+        fs::create_dir(file(world, 1, "token")).unwrap();
+        world.procward("start --name web -- cat").run().assert_code(0);
         assert_echoes(world, "web");
+        world.procward("stop web").run().assert_code(0);
+        world.wait_empty();
     });
 }

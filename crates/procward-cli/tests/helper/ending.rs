@@ -213,3 +213,21 @@ fn a_crowd_of_orphans_is_reaped_behind_one_that_ignores_term() {
         world.assert_empty();
     });
 }
+
+#[test]
+fn a_sweep_removes_the_paths_of_a_helper_whose_guards_died_together() {
+    sandbox!([Namespace], |world| {
+        let mut front = start(world, "", "exec sleep 600");
+        let keeper = world.wait_process("sleep").parent();
+        for guard in [&keeper, &front] {
+            guard.signal(Signal::STOP);
+            guard.wait_state('T');
+        }
+        keeper.kill();
+        front.kill();
+        front.wait();
+        assert!(world.path("s").exists());
+        world.procward("sweep").run().assert_code(0);
+        assert_paths_removed(world);
+    });
+}

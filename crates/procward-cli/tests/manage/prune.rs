@@ -116,3 +116,46 @@ fn an_acknowledged_claim_never_loses_its_session_in_a_thousand_races() {
         assert!((1..1000).contains(&losses), "one side won every race");
     });
 }
+
+#[test]
+fn a_shell_that_owns_a_live_run_is_busy() {
+    sandbox!([Program("bash")], |world| {
+        let shell = Session::idle(world, "-- bash --norc");
+        shell.type_keys("procward capture --name job --yield-after 1ms -- sleep 600\r");
+        shell.tell("wait", "--prompt");
+        shell.assert_kept("busy", "owns");
+        world.procward("stop --force job").run().assert_code(0);
+        shell.assert_pruned("");
+    });
+}
+
+#[test]
+fn the_idle_clock_starts_when_the_last_job_ends() {
+    sandbox!([Program("bash")], |world| {
+        let shell = Session::idle(world, "-- bash --norc");
+        shell.type_keys("sleep 600 & disown\r");
+        let job = world.wait_process("sleep");
+        // A shell that began later has been quiet for less time, but for the job.
+        shell.tell("wait", "--prompt");
+        let clock = Session::idle(world, "-- bash --norc");
+        clock.wait_verdict("--idle-for 2s", "idle", "");
+        let ended = std::time::Instant::now();
+        job.kill();
+        shell.wait_verdict("--idle-for 2s", "idle", "");
+        assert!(ended.elapsed().as_secs() >= 2);
+    });
+}
+
+#[test]
+fn holds_and_exclusive_keys_outlive_the_runtime_folder() {
+    sandbox!([Program("bash")], |world| {
+        let shell = Session::idle(world, "--label app=ide -- bash --norc");
+        let _holder = Session::start(world, "--claim key --exclusive -- sleep 600");
+        world.procward("claim --label app=ide --as restore").run().assert_code(0);
+        let delete = || std::fs::remove_dir_all(world.runtime_folder()).is_ok();
+        procward_testkit::wait_until("the deletion", delete);
+        let second = world.procward("start --claim key --exclusive -- true").run();
+        assert!(!second.status.success(), "{second:?}");
+        shell.assert_kept("busy", "restore");
+    });
+}

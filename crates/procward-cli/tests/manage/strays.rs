@@ -74,3 +74,16 @@ fn procwards_own_processes_and_a_runs_orphans_are_no_strays() {
         assert_eq!(strays(world), [] as [Value; 0]);
     });
 }
+
+#[test]
+fn a_service_manager_is_no_stray_and_cannot_be_adopted() {
+    sandbox!([Namespace], |world| {
+        let mut parent = world.sh("cp /bin/sleep systemd; ./systemd 600 & echo $!").start();
+        let manager = parent.stdout.process();
+        parent.wait();
+        manager.wait_name("systemd");
+        assert_eq!(strays(world), [] as [Value; 0]);
+        let refused = world.procward(&format!("adopt {}", manager.pid)).run();
+        refused.assert_code(1).assert_says("service manager");
+    });
+}

@@ -3,7 +3,7 @@
 use std::fs;
 use std::os::unix::fs::chown;
 
-use procward_testkit::{Launch, World, json, sandbox};
+use procward_testkit::{Launch, World, json, sandbox, wait_until};
 
 use crate::run::*;
 
@@ -64,25 +64,66 @@ fn another_users_record_is_unknown() {
 }
 
 #[test]
-fn a_record_from_another_pid_namespace_is_unknown() {
+fn a_record_from_another_pid_namespace_authorises_no_signal() {
     sandbox!([Namespace], |world| {
         let mut run = Run::start(world, "", IDLE);
         run.crash();
         run.edit_record(|record| record["machine"]["pid_namespace"] = json!(1));
-        assert_unknown(world, &run, "another PID namespace");
+        let activity = run.entry(world)["activity"].to_string();
+        assert!(activity.contains("unknown") && activity.contains("another PID namespace"));
+        assert_eq!(world.procward("sweep --json").json(), json!([]));
+        for words in [format!("stop {}", run.id), format!("signal {} KILL", run.id)] {
+            world.procward(&words).run().assert_code(1).assert_says(&run.id);
+        }
+        assert!(run.root.is_alive() && run.record.exists());
     });
 }
 
 #[test]
 fn a_record_from_an_earlier_boot_authorises_no_signal() {
     sandbox!(|world| {
-        let run = Run::start(world, "--name web", IDLE);
+        let mut run = Run::start(world, "--name web", IDLE);
+        run.crash();
         run.edit_record(|record| record["machine"]["boot_id"] = json!("earlier"));
         assert_eq!(run.entry(world)["state"], "abandoned");
         world.procward("signal web KILL").run().assert_code(1).assert_says("another boot");
         assert_eq!(world.procward("tree web --json").json()["members"], json!([]));
         assert_eq!(sweep_one(world, 0)["stopped"], json!([]));
-        assert!(run.root.is_alive() && run.keeper.is_alive() && !run.record.exists());
+        assert!(run.root.is_alive() && !run.record.exists());
+    });
+}
+
+#[test]
+fn an_unreadable_record_is_not_answered_for_by_an_older_report() {
+    sandbox!([Namespace], |world| {
+        world.procward("run --name web -- true").run().assert_code(0);
+        let mut run = Run::start(world, "--name web --label a=b", IDLE);
+        run.crash();
+        fs::write(&run.record, "{").unwrap();
+        for words in ["stop web", "stop --label a=b", "run --name web -- true"] {
+            let refused = world.procward(words).run().assert_says(&run.id);
+            assert!(!refused.status.success() && !refused.stdout.contains("clean"), "{refused:?}");
+        }
+        assert!(run.root.is_alive());
+    });
+}
+
+#[test]
+fn a_keeper_repairs_its_record() {
+    sandbox!(|world| {
+        let run = Run::start(world, "--name web --label a=b", IDLE);
+        let is_whole = || fs::read_to_string(&run.record).is_ok_and(|it| it.contains(&run.id));
+        fs::write(&run.record, "{").unwrap();
+        wait_until("the damaged record", is_whole);
+        fs::remove_file(&run.record).unwrap();
+        assert_eq!(run.entry(world)["state"], "running");
+        // The keeper may make its files again while they are being removed.
+        wait_until("the deletion", || fs::remove_dir_all(world.runtime_folder()).is_ok());
+        wait_until("the deleted record", is_whole);
+        world.procward("run --name web -- true").run().assert_says("is taken");
+        let reports = world.procward("stop --json --label a=b").json();
+        assert_eq!(reports[0]["cleanup"]["proof"], "kernel");
+        assert!(!run.root.is_alive());
     });
 }
 

@@ -46,3 +46,47 @@ fn an_incomplete_run_keeps_it_until_a_retry_is_clean() {
         assert!(!folder.exists());
     });
 }
+
+#[test]
+fn what_is_mounted_in_it_is_left_alone() {
+    sandbox!([Namespace], |world| {
+        let precious = world.write("project/file", "keep");
+        for script in [
+            r#"mkdir -p "$TMPDIR/a/b"; mount --bind project "$TMPDIR/a/b""#,
+            r#"mount --bind project "$TMPDIR""#,
+            r#"touch "$TMPDIR/file"; mount --bind project/file "$TMPDIR/file""#,
+        ] {
+            let output = world.procward("run --scratch -- sh -ec").arg(script).run();
+            output.assert_code(125).assert_says("scratch-not-removed");
+            assert_eq!(world.read(&precious), "keep");
+        }
+    });
+}
+
+#[test]
+fn it_is_removed_at_any_depth_with_few_descriptors() {
+    sandbox!([Program("python3")], |world| {
+        let dig = "import os; os.chdir(os.environ['TMPDIR']); print(os.getcwd())
+for _ in range(3000): os.mkdir('d'); os.chdir('d')";
+        let mut run = world.sh(r#"ulimit -n 64; procward run --scratch -- python3 -c "$0""#);
+        assert!(!PathBuf::from(run.arg(dig).run().assert_code(0).stdout.trim()).exists());
+    });
+}
+
+#[test]
+fn a_spared_program_keeps_it_and_its_output_until_it_exits() {
+    sandbox!(|world| {
+        world.sh("cp /bin/sh cache; mkfifo up go").run().assert_code(0);
+        let script = r#"echo $TMPDIR
+            ./cache -c 'echo > up; read go < go; echo late && echo late >&2 && : > $TMPDIR/file && echo well > fate' &
+            read up < up"#;
+        let result = world.procward("capture --scratch --spare cache -- sh -c").arg(script).json();
+        assert_eq!(result["cleanup"]["verdict"], "clean");
+        let folder = PathBuf::from(result["stdout"]["text"].as_str().unwrap().trim());
+        world.procward("sweep").run().assert_code(0);
+        world.sh("echo > go").run().assert_code(0);
+        assert_eq!(world.read("fate"), "well\n");
+        world.wait_empty();
+        assert!(!folder.exists());
+    });
+}

@@ -145,3 +145,36 @@ fn a_crashed_run_takes_its_nested_run_with_it() {
         assert_eq!(world.procward("ls --json").json(), json!([]));
     });
 }
+
+#[test]
+fn many_runs_are_in_their_grace_together() {
+    sandbox!([Namespace], |world| {
+        let script = "trap 'echo asked' TERM; echo ready; while :; do read line; done";
+        let mut runs = Vec::from_iter((0..40).map(|_| Run::start(world, "--grace 1h", script)));
+        // Waiting for a front closes its input.
+        let _inputs = Vec::from_iter(runs.iter_mut().map(|run| run.front.stdin.take()));
+        for run in &mut runs {
+            run.front.stdout.expect("ready");
+            run.crash();
+        }
+        let mut sweep = world.procward("sweep").start();
+        runs.iter_mut().for_each(|run| _ = run.front.stdout.expect("asked"));
+        runs.iter().for_each(|run| run.root.kill());
+        sweep.finish().assert_code(0);
+    });
+}
+
+#[test]
+fn stop_and_sweep_need_no_thread_and_no_process() {
+    sandbox!([Root, Namespace], |world| {
+        let user = world.unprivileged();
+        let mut runs = [(); 4].map(|()| Run::start(&user, "--label a=b", IDLE));
+        let starved =
+            |words: &str| user.sh(&format!("exec prlimit --nproc=1 procward {words}")).run();
+        runs[0].crash();
+        runs[1].crash();
+        starved("sweep").assert_code(0);
+        starved("stop --label a=b").assert_code(0);
+        assert!(runs.iter().all(|run| !run.root.is_alive()));
+    });
+}

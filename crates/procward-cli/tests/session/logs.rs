@@ -84,3 +84,34 @@ fn a_full_disk_costs_the_log_and_not_the_session() {
         }
     });
 }
+
+#[test]
+fn a_fifo_in_place_of_a_stored_file_hangs_nothing() {
+    sandbox!(|world| {
+        let session = Session::script(world, "", "echo hi");
+        session.report();
+        world.wait_empty();
+        let folder = world.state_folder().join("procward/logs").join(&session.id);
+        let replace = r#"cd "$0"; for file in *; do rm "$file"; mkfifo "$file"; done"#;
+        world.sh(replace).arg(folder).run().assert_code(0);
+        for verb in ["screen", "logs"] {
+            assert!(!session.command(verb, "").run().stdout.contains("hi"));
+        }
+    });
+}
+
+#[test]
+fn with_a_full_disk_a_follower_gets_the_end_or_is_told() {
+    sandbox!([Namespace], |world| {
+        let mut mount = world.command("mount");
+        mount.args(["-t", "tmpfs", "-o", "size=64k,mode=700", "none"]).arg(world.state_folder());
+        mount.run().assert_code(0);
+        let session = Session::script(world, "", "echo ready; read go; seq 9000; echo last words");
+        let mut follower = session.command("logs", "--follow").start();
+        follower.stdout.expect("ready");
+        world.sh("cat /dev/zero > \"$XDG_STATE_HOME/filling\"").run().assert_code(1);
+        session.enter("");
+        let seen = follower.finish();
+        assert!(seen.stdout.contains("last words") || !seen.stderr.is_empty(), "{seen:?}");
+    });
+}

@@ -83,3 +83,26 @@ fn kept_leftovers_are_drained_and_end_with_the_owner() {
         assert_eq!(session.report()["cleanup"]["verdict"], "clean");
     });
 }
+
+#[test]
+fn stop_hangs_up_a_yielded_terminal_as_it_does_a_started_one() {
+    sandbox!(|world| {
+        let mut capture = world.procward("capture --pty --yield-after 1ms --grace 1h -- sh -c");
+        let script = "trap '' TERM; echo ready; exec sleep 600";
+        let session = Session::of(world, capture.arg(script));
+        world.wait_process("sleep");
+        assert_eq!(session.command("stop", "--force --json").json()[0]["exit"]["signal"], "HUP");
+    });
+}
+
+#[test]
+fn input_that_is_not_read_does_not_delay_the_yield_and_is_not_lost() {
+    sandbox!(|world| {
+        world.sh("mkfifo go").run().assert_code(0);
+        world.write("input", "x".repeat(300_000));
+        let mut capture = world.procward("capture --yield-after 10ms --stdin input -- sh -c");
+        let session = Session::of(world, capture.arg("read go < go; wc -c"));
+        world.sh("echo > go").run().assert_code(0);
+        assert_eq!(session.expect(r"\d+"), "300000");
+    });
+}

@@ -162,6 +162,21 @@ fn without_an_inode_a_recorded_identity_needs_the_lease_or_the_token() {
 }
 
 #[test]
+fn an_identity_that_outlived_its_clock_tick_needs_neither() {
+    for is_replaced in [false, true] {
+        let table = Table::new(Kernel::abandoned(false, false));
+        bare(&mut table.kernel()[ROOT]);
+        table.kernel().pass(TICK);
+        let mut record = record(&table.kernel());
+        record.identities_are_unique = true;
+        let stranger = is_replaced.then(|| table.kernel().replace(ROOT, SHELL));
+        let mut ledger = Ledger::new(record, Observer::default());
+        assert!(finish(&table, &mut ledger, AMPLE).is_clean());
+        assert_eq!(survivors(&table), Vec::from_iter(stranger));
+    }
+}
+
+#[test]
 fn ownership_survives_exec_reparenting_and_a_failed_attempt() {
     for (has_inodes, is_retry) in [(true, true), (true, false), (false, false)] {
         let table = Table::new(Kernel::abandoned(has_inodes, false));

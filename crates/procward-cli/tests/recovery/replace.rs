@@ -1,0 +1,63 @@
+//! `--replace`, and the locks on names.
+
+use procward_testkit::{Launch, sandbox, wait_until};
+
+use crate::run::*;
+
+#[test]
+fn nothing_is_ended_for_a_run_that_cannot_start() {
+    sandbox!(|world| {
+        let old = Run::start(world, "--name web", IDLE);
+        world.write("folder/file", "");
+        for verb in ["run", "capture", "start"] {
+            for (rest, cause) in [
+                ("--report missing/report.json -- true", "missing"),
+                ("--cwd missing -- true", "missing"),
+                ("--owner 4000000 -- true", "4000000"),
+                ("-- no-such-program", "no-such-program"),
+                ("-- ./folder", "folder"),
+            ] {
+                let refused = world.procward(&format!("{verb} --name web --replace {rest}")).run();
+                assert!(!refused.assert_says(cause).status.success());
+                assert!(old.root.is_alive(), "{verb} {rest}");
+            }
+        }
+    });
+}
+
+#[test]
+fn of_many_at_once_none_is_refused_and_one_is_left() {
+    sandbox!(|world| {
+        let start = |_| world.procward("start --name web --replace -- sleep 600").start();
+        for mut start in Vec::from_iter((0..10).map(start)) {
+            start.finish().assert_code(0);
+        }
+        let entries = world.procward("ls --json").json();
+        assert_eq!(rows(&entries).iter().filter(|it| it["state"] != "exited").count(), 1);
+    });
+}
+
+#[test]
+fn a_replacement_that_waits_holds_up_no_other_name() {
+    sandbox!(|world| {
+        let script = "trap 'echo asked' TERM; echo ready; while :; do sleep 1; done";
+        let mut old = Run::start(world, "--name web --grace 1h", script);
+        old.front.stdout.expect("ready");
+        let mut new = world.procward("run --name web --replace -- true").start();
+        old.front.stdout.expect("asked");
+        world.procward("run --name other -- true").run().assert_code(0);
+        old.root.kill();
+        new.finish().assert_code(0);
+    });
+}
+
+#[test]
+fn a_fifo_without_a_writer_outlasts_no_timeout_and_holds_up_no_name() {
+    sandbox!(|world| {
+        world.sh("mkfifo fifo").run().assert_code(0);
+        let _waiting = world.procward("capture --name a --stdin fifo -- cat").start();
+        wait_until("the run", || world.procward("ls --json").json()[0]["name"] == "a");
+        let result = world.procward("capture --name b --timeout 100ms --stdin fifo -- cat").json();
+        assert_eq!(result["ended_by"], "timeout");
+    });
+}
