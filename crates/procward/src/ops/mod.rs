@@ -39,6 +39,7 @@ pub use strays::strays;
 pub(crate) use strays::strays_for;
 pub(crate) use terminal::{attach, logs, resize, screen, send};
 pub use tree::tree;
+pub use usage::listening_ports;
 pub use wait::Until;
 pub(crate) use wait::{await_report, wait};
 pub use who::{Subject, who};

@@ -1,12 +1,12 @@
 //! What processes cost. These figures are for people: they authorise nothing.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use procward_core::Moment;
 use procward_core::process::{Identity, Pid, Pinned, ProcessTable, Status};
-use procward_core::wire::{Cost, Record};
+use procward_core::wire::{Cost, Entry, Record, RunId, State};
 use procward_sys::machine::now;
 use procward_sys::procfs;
 use procward_sys::procfs::ports::{self, Listeners};
@@ -35,13 +35,17 @@ impl Meter {
 
     /// Walks down from the processes that the record names, which is of this machine.
     pub fn read(&self, record: &Record) -> Reading {
-        let mut reading = Reading { members: Vec::new(), cpu_ms: 0, at: now() };
         let recorded = |identity: &Identity| {
             let status = procfs::status(identity.pid)?;
             (status.started_ms == identity.started_ms).then_some((identity.pid, status))
         };
         let tops = [&record.keeper].into_iter().chain(&record.root).chain(&record.notes.members);
-        let mut pending: Vec<(Pid, Status)> = tops.filter_map(recorded).collect();
+        self.walk(tops.filter_map(recorded).collect(), record.keeper.pid)
+    }
+
+    fn walk(&self, mut pending: Vec<(Pid, Status)>, keeper: Pid) -> Reading {
+        let mut reading = Reading { members: Vec::new(), cpu_ms: 0, at: now() };
+
         let mut seen: BTreeSet<Pid> = pending.iter().map(|(pid, _)| *pid).collect();
         let mut counted = BTreeSet::new();
         while let Some((pid, status)) = pending.pop() {
@@ -56,7 +60,7 @@ impl Meter {
                 .filter(|child| !self.table.is_service(&child.identity));
             pending.extend(members.map(|member| (member.identity.pid, member.status)));
         }
-        reading.members.extend(counted.into_iter().filter(|pid| *pid != record.keeper.pid));
+        reading.members.extend(counted.into_iter().filter(|pid| *pid != keeper));
         reading
     }
 
@@ -103,4 +107,24 @@ impl Reading {
 /// The memory of those processes that show theirs.
 pub(crate) fn memory(pids: impl IntoIterator<Item = Pid>) -> Option<u64> {
     pids.into_iter().filter_map(procfs::proportional_memory).reduce(u64::saturating_add)
+}
+
+/// The TCP ports that the members of these runs listen on. Runs without any are left out.
+pub fn listening_ports(store: &Store, entries: &[Entry]) -> BTreeMap<RunId, Vec<u16>> {
+    let mut found = BTreeMap::new();
+    let meter = Meter::new(store);
+    for entry in entries.iter().filter(|entry| entry.state == State::Running) {
+        if meter.listeners.get_or_init(Listeners::now).is_empty() {
+            break;
+        }
+        let Some(keeper) = entry.pids.keeper else { continue };
+        // An adopted root is no child of its keeper.
+        let tops = [Some(keeper), entry.pids.root].into_iter().flatten();
+        let tops = tops.filter_map(|pid| Some((pid, procfs::status(pid)?)));
+        let ports = meter.ports(&meter.walk(tops.collect(), keeper).members);
+        if !ports.is_empty() {
+            found.insert(entry.id.clone(), ports);
+        }
+    }
+    found
 }
