@@ -1,6 +1,6 @@
 """`second` respects the claims, holds, keys and names that `first` made."""
 
-from .binary import Binary, same
+from .binary import NEW, Binary, same
 
 
 def check_protected(run: str, key: str, binary: Binary) -> None:
@@ -54,6 +54,7 @@ def start_keys(first: Binary, second: Binary) -> None:
     run = first.json(start)["id"]
     again = second.json(start)
     same([again["id"], again["created"]], [run, False])
-    first.run(f"stop {run}")
-    again = second.json(start)
+        first.run(f"stop {run}")
+    # The released daemon makes an id from the key and its own folder's path, and knows no other.
+    again = NEW.json(start)
     same([again["id"], again["created"]], [run, False])

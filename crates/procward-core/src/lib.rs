@@ -5,10 +5,12 @@
 
 pub mod census;
 pub mod idleness;
+pub mod keeper;
 pub mod ledger;
 pub mod lifetime;
 mod moment;
 pub mod process;
+pub mod prompts;
 pub mod retirement;
 pub mod teardown;
 pub mod wire;

@@ -27,6 +27,7 @@ mod feed;
 #[doc(hidden)]
 pub mod fronts;
 pub mod helper;
+mod listener;
 pub mod monitor;
 pub mod ops;
 mod placement;

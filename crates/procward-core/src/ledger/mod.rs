@@ -8,26 +8,11 @@ mod judge;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use serde::{Deserialize, Serialize};
-
 use crate::census::Census;
 use crate::process::{Identity, Member, Miss, Pid, Pinned, ProcessTable, Sighting};
+pub use crate::wire::record::Notes;
 use crate::wire::{Discovery, Process, Reason, Record, Unresolved};
 use judge::Judgement;
-
-/// What a ledger has learnt, kept in the record so that a retry forgets nothing.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Notes {
-    /// Proved members, until they are proved to have exited.
-    pub members: BTreeSet<Identity>,
-    /// Possible members, until they are proved to be members or to have exited.
-    pub candidates: BTreeSet<Identity>,
-    /// Processes that were spared, so that their orphans stay spared.
-    pub spared: BTreeSet<Identity>,
-    /// The ancestors that were seen to adopt the run's orphans.
-    pub reapers: BTreeSet<Pid>,
-}
 
 /// The process that does the judging.
 #[derive(Clone, Debug, Default)]

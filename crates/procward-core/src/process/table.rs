@@ -1,9 +1,6 @@
 use std::path::PathBuf;
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::{Identity, Pid, Signal, Warrant};
+use super::{Identity, Pid, ProcessState, Signal, Warrant};
 
 /// Why a read or a signal did not reach a process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,25 +9,6 @@ pub enum Miss {
     Gone,
     /// Refused or failed. This proves nothing.
     Unavailable,
-}
-
-/// What a process is doing.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum ProcessState {
-    /// On a processor or waiting for one.
-    Running,
-    /// Waiting for an event.
-    Sleeping,
-    /// In a wait that signals cannot interrupt.
-    Blocked,
-    /// Stopped by a signal or a debugger.
-    Stopped,
-    /// Gone; only a lineage shows such a process.
-    Exited,
-    /// It cannot be read.
-    #[default]
-    Unknown,
 }
 
 /// What anybody may read about a process.

@@ -4,8 +4,8 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::signal::Signal;
 use super::{Error, ErrorKind, Millis, OsText, Process, Report, Usage, Yielded};
-use crate::process::Signal;
 
 /// How to capture a command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

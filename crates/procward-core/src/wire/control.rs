@@ -3,11 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::identity::{Identity, Pid};
+use super::signal::Signal;
 use super::{
     Capture, CaptureOptions, Chunk, EndedBy, Error, Exit, HelperOptions, OsText, Pids, Process,
     Report, RunId, Spec, Yielded,
 };
-use crate::process::{Identity, Pid, Signal};
 
 /// The version of the messages on a control descriptor.
 pub const CONTROL_VERSION: u32 = 1;

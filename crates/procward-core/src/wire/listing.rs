@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::identity::{Pid, Presence};
 use super::{Attachment, Claim, Discovery, Exit, Kind, Labels, Process, Reason, RunId};
-use crate::process::{Pid, Presence};
 
 /// One run in a listing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -8,10 +8,12 @@ mod error;
 mod frame;
 mod helper;
 mod id;
+pub(crate) mod identity;
 mod listing;
-mod record;
+pub(crate) mod record;
 mod report;
 mod session;
+pub(crate) mod signal;
 mod spec;
 mod text;
 

@@ -1,11 +1,12 @@
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::identity::{Identity, Pid};
 use super::{
     Cleanup, CutOff, EndedBy, Exit, Labels, Millis, OsText, Pids, Report, RunId, SCHEMA, TermScope,
 };
-use crate::ledger::Notes;
-use crate::process::{Identity, Pid};
 
 /// All that is needed to find a run, and to finish it after its guards have died.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,6 +140,20 @@ pub enum Kind {
     Run,
     /// `start`: it has a host.
     Session,
+}
+
+/// What a ledger has learnt, kept in the record so that a retry forgets nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    /// Proved members, until they are proved to have exited.
+    pub members: BTreeSet<Identity>,
+    /// Possible members, until they are proved to be members or to have exited.
+    pub candidates: BTreeSet<Identity>,
+    /// Processes that were spared, so that their orphans stay spared.
+    pub spared: BTreeSet<Identity>,
+    /// The ancestors that were seen to adopt the run's orphans.
+    pub reapers: BTreeSet<Pid>,
 }
 
 /// One boot and PID namespace. Where two are equal, a PID means the same in both.

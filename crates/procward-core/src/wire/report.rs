@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::RunId;
-use crate::process::{Pid, ProcessState, Signal};
+use super::identity::{Pid, ProcessState};
+use super::signal::Signal;
 
 /// How a run ended and what became of its members.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

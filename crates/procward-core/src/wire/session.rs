@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::identity::Pid;
 use super::text::from_text;
 use super::{Exit, Millis, OsText, Output, Pids, Process, Report, RunId, Size, Spec, to_text};
-use crate::process::Pid;
 
 /// A session to start.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

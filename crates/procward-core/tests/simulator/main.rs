@@ -1,12 +1,14 @@
-//! The real ledger, family and teardown against a simulated process table.
+//! The real decisions against a simulated process table and a simulated shell.
 
 mod attempt;
 mod chaos;
 mod discovery;
 mod evidence;
 mod family;
+mod keeper;
 mod kernel;
 mod oracle;
+mod prompts;
 mod races;
 mod schedules;
 mod table;

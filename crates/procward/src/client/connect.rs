@@ -11,11 +11,11 @@ use procward_core::wire::{ErrorKind, Machine, RUN_ID_VARIABLE, TOKEN_VARIABLE};
 use procward_sys::machine::now;
 use procward_sys::{descriptors, files, procfs, this_process};
 
-use super::line::Line;
 use crate::binary::{self, Reaped, cannot_spawn};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
 use crate::protocol::endpoint::{Endpoint, Incumbent};
+use crate::protocol::line::Line;
 use crate::protocol::{self, Build, DaemonIdentity, HandOver, Welcome};
 use crate::record::{Lock, Store, identify};
 

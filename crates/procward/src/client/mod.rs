@@ -13,8 +13,7 @@
 
 mod connect;
 mod direct;
-mod generations;
-mod line;
+mod retirement;
 mod stream;
 
 use std::os::fd::BorrowedFd;
@@ -28,14 +27,15 @@ use procward_sys::this_process;
 
 use crate::error::Result;
 
+pub use crate::protocol::generations::generations;
+use crate::protocol::line::{Answer, Line};
 use crate::protocol::{Attach, Event, Method, Subscribe, Welcome};
 use crate::record::Store;
 use connect::Dialer;
 pub(crate) use connect::summon_daemon;
 #[doc(hidden)]
 pub use direct::Direct;
-pub use generations::{generations, restart, retire};
-use line::{Answer, Line};
+pub use retirement::{restart, retire};
 pub use stream::Stream;
 
 /// Each failed attempt has cost a daemon, so this many mean that something else is wrong.

@@ -108,7 +108,7 @@ impl Daemon {
         self.workers.sweep(self.station.machine().clone());
         while !self.review() {
             for wake in self.wait() {
-                self.attend(wake);
+                self.on_wake(wake);
             }
         }
         self.station.leave();
@@ -122,7 +122,7 @@ impl Daemon {
         for (key, connection) in &self.connections {
             connection.watch(&mut poll, Wake::Connection(*key), Wake::HangUp(*key));
         }
-        self.station.watch(&mut poll, Wake::Listener);
+        self.station.listener.watch(&mut poll, Wake::Listener);
         let parting = self
             .drained_at
             .map(|at| at + FLUSH_PATIENCE)
@@ -130,26 +130,39 @@ impl Daemon {
         let waiting = self.connections.iter().filter(|(_, connection)| connection.wants_turn());
         let turns: Vec<Wake> = waiting.map(|(key, _)| Wake::Connection(*key)).collect();
         let at_once = (!turns.is_empty()).then(now);
-        let own = [self.admission.deadline(), self.station.deadline(), parting, at_once];
+        let own =
+            [self.admission.deadline(), self.station.listener.repair.deadline(), parting, at_once];
         let theirs = self.connections.values().filter_map(Connection::deadline);
         [poll.wait(own.into_iter().flatten().chain(theirs).min()), turns].concat()
     }
 
-    fn attend(&mut self, wake: Wake) {
+    fn on_wake(&mut self, wake: Wake) {
         match wake {
             Wake::Signal => self.take_signals(),
-            Wake::Listener => self.accept().into_iter().for_each(|key| self.serve_connection(key)),
-            Wake::Worker => self.workers.collect().into_iter().for_each(|done| self.finish(done)),
+            Wake::Listener => {
+                for key in self.accept() {
+                    self.serve_connection(key);
+                }
+            }
+            Wake::Worker => {
+                for done in self.workers.collect() {
+                    self.finish(done);
+                }
+            }
             Wake::Connection(key) => self.serve_connection(key),
             Wake::HangUp(key) => {
                 self.serve_connection(key);
                 self.connections.remove(&key);
             }
-            Wake::Sessions => self.sessions.signs().into_iter().for_each(|sign| self.heed(sign)),
+            Wake::Sessions => {
+                for sign in self.sessions.signs() {
+                    self.on_sign(sign);
+                }
+            }
         }
     }
 
-    fn heed(&mut self, sign: Sign) {
+    fn on_sign(&mut self, sign: Sign) {
         match sign {
             Sign::News(id) => self.sessions.hear(&id),
             Sign::Exit(id) => {
@@ -167,7 +180,6 @@ impl Daemon {
                     self.admission = Admission::Closed;
                     self.terminated_at.get_or_insert_with(now);
                 }
-
                 FolderWatch::SIGNAL => {
                     self.station.look_around();
                     self.sessions.scan();
@@ -181,7 +193,8 @@ impl Daemon {
     fn accept(&mut self) -> Vec<u64> {
         let mut keys = Vec::new();
         // A flood of connections gets its turn with the others.
-        for socket in std::iter::from_fn(|| self.station.accept()).take(MOST_STRANGERS / 2) {
+        for socket in std::iter::from_fn(|| self.station.listener.accept()).take(MOST_STRANGERS / 2)
+        {
             self.next_connection += 1;
             if let Some(connection) = Connection::new(socket) {
                 self.connections.insert(self.next_connection, connection);
@@ -240,7 +253,7 @@ impl Daemon {
 
     /// Does what is due after every change, and says whether it is time to exit.
     fn review(&mut self) -> bool {
-        if self.station.keep_time() {
+        if self.station.repair_if_due() {
             // The runtime folder was deleted.
             self.sessions.scan();
             self.workers.restore_holds();

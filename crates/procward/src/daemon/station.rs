@@ -1,39 +1,24 @@
 //! A daemon's place on the machine: its identity, its files, and the other generations.
 
-use std::os::unix::net::{UnixListener, UnixStream};
-use std::time::Duration;
-
-use procward_core::Moment;
 use procward_core::wire::{DAEMON_NAME, ErrorKind, Machine};
-use procward_sys::folder_watch::FolderWatch;
-use procward_sys::machine::now;
-use procward_sys::poll::Poll;
 use procward_sys::table::System;
 use procward_sys::{cgroup, socket, this_process};
 
 use crate::error::{Context, Result};
+use crate::listener::Listener;
 use crate::protocol::endpoint::{Endpoint, Files, Incumbent, Registration};
 use crate::protocol::{Build, DaemonIdentity};
 use crate::record::{Service, Store, identify};
 use crate::{placement, run};
-
-/// Lets an `rm -r` finish before what it deleted is made again.
-const REPAIR_AFTER: Duration = Duration::from_millis(100);
-const REPAIR_AGAIN_AFTER: Duration = Duration::from_secs(2);
-/// A listener that cannot accept, for want of descriptors, would wake us at once for ever.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct Station {
     endpoint: Endpoint,
     registration: Registration,
     service: Service,
     token: String,
-    /// While the endpoint is ours.
-    listener: Option<UnixListener>,
+    /// Open while the endpoint is ours.
+    pub listener: Listener,
     files: Files,
-    watch: Option<FolderWatch>,
-    repair_at: Option<Moment>,
-    paused_until: Option<Moment>,
     is_succeeded: bool,
 }
 
@@ -59,11 +44,8 @@ impl Station {
             ),
             service,
             token,
-            listener: None,
+            listener: Listener::default(),
             files: Files::default(),
-            watch: None,
-            repair_at: None,
-            paused_until: None,
             is_succeeded: false,
         })
     }
@@ -89,20 +71,21 @@ impl Station {
         self.endpoint.store.register(&self.service)?;
         self.endpoint.store.advertise();
         self.files.withdraw();
-        let (listener, files) = self.endpoint.publish(&self.registration, &self.token)?;
-        (self.listener, self.files) = (Some(listener), files);
+        let (socket, files) = self.endpoint.publish(&self.registration, &self.token)?;
+        self.listener.open(socket);
+        self.files = files;
         self.look_around();
         Ok(())
     }
 
     /// Called when the folder of daemons may have changed.
     pub fn look_around(&mut self) {
-        if self.listener.is_none() {
+        if !self.listener.is_open() {
             return;
         }
-        self.watch = FolderWatch::new(&self.endpoint.folder()).ok();
+        self.listener.watch_folder(&self.endpoint.folder());
         if !self.files.are_whole() {
-            self.repair_at = Some(now() + REPAIR_AFTER);
+            self.listener.repair.schedule();
         }
         let mut newer = Endpoint::all(&self.endpoint.store)
             .into_iter()
@@ -111,14 +94,9 @@ impl Station {
             newer.any(|other| matches!(other.incumbent(self.machine()), Incumbent::Alive(_)));
     }
 
-    pub fn deadline(&self) -> Option<Moment> {
-        self.repair_at.into_iter().chain(self.paused_until).min()
-    }
-
     /// Says whether it has made its files again.
-    pub fn keep_time(&mut self) -> bool {
-        self.paused_until.take_if(|moment| now() >= *moment);
-        if self.repair_at.take_if(|moment| now() >= *moment).is_none() {
+    pub fn repair_if_due(&mut self) -> bool {
+        if !self.listener.repair.take_due() {
             return false;
         }
         match self.publish() {
@@ -127,28 +105,15 @@ impl Station {
                 self.close();
                 self.is_succeeded = true;
             }
-            Err(_) => self.repair_at = Some(now() + REPAIR_AGAIN_AFTER),
+            Err(_) => self.listener.repair.schedule_retry(),
         }
         false
     }
 
-    pub fn watch<'a, K>(&'a self, poll: &mut Poll<'a, K>, key: K) {
-        poll.read(key, self.listener.as_ref().filter(|_| self.paused_until.is_none()));
-    }
-
-    pub fn accept(&mut self) -> Option<UnixStream> {
-        let accepted = self.listener.as_ref()?.accept();
-        if accepted.as_ref().is_err_and(|error| error.kind() != std::io::ErrorKind::WouldBlock) {
-            self.paused_until = Some(now() + ACCEPT_PAUSE);
-        }
-        accepted.ok().map(|(socket, _)| socket)
-    }
-
-    /// Gives up the endpoint. Connections that were not accepted are reset, and their clients retry.
+    /// Gives up the endpoint.
     pub fn close(&mut self) {
-        (self.watch, self.repair_at) = (None, None);
         self.files.withdraw();
-        self.listener = None;
+        self.listener.close();
     }
 
     pub fn leave(&mut self) {

@@ -9,6 +9,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::generations::generations;
 use super::params::*;
 use super::{Event, Generation, Method, VERSION, Welcome, rpc};
 use crate::error::Result;
@@ -100,7 +101,7 @@ methods! {
         "who": Subject => Vec<Holder>, REPEATABLE, InTurn, |it, cx| ops::who(cx.store, it);
         "strays": Strays => Vec<Stray>, REPEATABLE, InTurn, |_, cx| ops::strays_for(cx.store, cx.client);
         "doctor": Doctor => Vec<Finding>, REPEATABLE, InTurn, |_, cx| Ok(ops::doctor(cx.store));
-        "generations": Generations => Vec<Generation>, REPEATABLE, InTurn, |_, cx| crate::client::generations(cx.store);
+        "generations": Generations => Vec<Generation>, REPEATABLE, InTurn, |_, cx| generations(cx.store);
 
         "stop": Selection => Stopped, REPEATABLE, Aside, |it, cx| ops::stop(cx.store, &it);
         "signal": SendSignal => Pid, ONCE, InTurn, |it, cx| ops::signal(cx.store, &it.target, it.signal);

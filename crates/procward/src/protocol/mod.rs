@@ -1,6 +1,8 @@
 //! The daemon's API: JSON-RPC 2.0, a message a line. Each method's parameters are a type here.
 
 pub(crate) mod endpoint;
+pub(crate) mod generations;
+pub(crate) mod line;
 mod methods;
 mod params;
 pub(crate) mod rpc;

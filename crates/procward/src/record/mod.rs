@@ -9,6 +9,7 @@ mod later_values;
 mod live;
 mod lock;
 mod names;
+mod repair;
 mod retention;
 mod scan;
 mod services;
@@ -31,6 +32,7 @@ pub(crate) use holds::{BoundClaim, Hold};
 pub(crate) use live::Edition;
 pub(crate) use lock::Lock;
 pub(crate) use names::NameLock;
+pub(crate) use repair::RepairTimer;
 pub(crate) use scan::{Doubt, Found, Run, Scan};
 pub(crate) use services::{Service, presence};
 

@@ -19,7 +19,7 @@ use procward_sys::signals::{self, Inbox, Inheritance, Received, Source};
 use procward_sys::spawn::Stdio;
 use procward_sys::table::System;
 
-use super::keeper::{self, Charge, Message};
+use super::keeper::{self, Charge, Listeners, Message};
 use super::{Custody, Publications, prepare};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
@@ -127,7 +127,8 @@ impl Front {
                 name_lock,
                 lifeline: (lifeline, anchor),
             };
-            keeper::run(store, charge, &me, inbox, Channel::new(keepers), control, published)
+            let listeners = Listeners { front: Channel::new(keepers), control };
+            keeper::run(store, charge, &me, inbox, listeners, published)
         };
         let mut channel = Channel::new(ours);
         // Done here, while the keeper is being scheduled and makes the root, these take no time.
@@ -296,7 +297,7 @@ impl Front {
     fn announce(&mut self, notice: Notice) {
         if let Some(control) = &mut self.control {
             control.send(&notice);
-            control.flush_until(Some(now() + keeper::FAREWELL_PATIENCE));
+            control.flush_until(Some(now() + keeper::LAST_NOTICE_TIMEOUT));
         }
         self.notices.push_back(notice);
     }

@@ -11,46 +11,43 @@ use procward_sys::table::System;
 use procward_sys::this_process;
 
 use super::Custody;
+use crate::record::RepairTimer;
 
 /// A run that is over sooner pays nothing for its upkeep. This is several clock ticks.
 const FIRST_CHECK_AFTER: Duration = Duration::from_millis(40);
-/// Lets an `rm -r` finish before what it deleted is made again.
-const REPAIR_AFTER: Duration = Duration::from_millis(100);
-const REPAIR_AGAIN_AFTER: Duration = Duration::from_secs(2);
-
 pub struct Upkeep {
     /// Shows to other PID namespaces that the run is guarded.
     lock: Option<LifeLock>,
     watches: Vec<FolderWatch>,
-    check_at: Option<Moment>,
+    check: RepairTimer,
     /// False for a run that went ahead without a record, and said so.
     is_enrolled: bool,
 }
 
 impl Upkeep {
     pub fn new(lock: Option<LifeLock>) -> Self {
-        let check_at = Some(now() + FIRST_CHECK_AFTER);
-        Self { lock, watches: Vec::new(), check_at, is_enrolled: true }
+        let check = RepairTimer::due_at(now() + FIRST_CHECK_AFTER);
+        Self { lock, watches: Vec::new(), check, is_enrolled: true }
     }
 
     pub fn of_unrecorded_run() -> Self {
-        Self { lock: None, watches: Vec::new(), check_at: None, is_enrolled: false }
+        Self { lock: None, watches: Vec::new(), check: RepairTimer::default(), is_enrolled: false }
     }
 
     /// When [`Self::check_if_due`] has work. A run whose files are left alone has no such moment.
     pub fn deadline(&self) -> Option<Moment> {
-        self.check_at
+        self.check.deadline()
     }
 
     /// Called when the run's files may have changed.
     pub fn schedule(&mut self) {
         if self.is_enrolled {
-            self.check_at = Some(now() + REPAIR_AFTER);
+            self.check.schedule();
         }
     }
 
     pub fn check_if_due(&mut self, custody: &mut Custody) {
-        if self.check_at.take_if(|moment| now() >= *moment).is_none() {
+        if !self.check.take_due() {
             return;
         }
         let is_confirmed = confirm_identities(custody);
@@ -86,10 +83,10 @@ impl Upkeep {
                 self.watches = custody.store.watch_records();
                 // The deletion may still have been under way.
                 if !self.is_whole(custody) {
-                    self.check_at = Some(now() + REPAIR_AGAIN_AFTER);
+                    self.check.schedule_retry();
                 }
             }
-            Err(_) => self.check_at = Some(now() + REPAIR_AGAIN_AFTER),
+            Err(_) => self.check.schedule_retry(),
         }
     }
 }

@@ -5,7 +5,7 @@ mod dependents;
 mod host;
 mod link;
 mod log;
-mod prompts;
+
 mod request;
 mod shell;
 
@@ -14,9 +14,10 @@ pub use dependents::Dependents;
 pub use host::{Console, Host, Opening, Outpost, serve};
 pub use link::{Patience, call, survey};
 pub use log::Log;
-pub use request::{Handover, Inquiry, LastCommand, Request, Status, Stretch};
+pub use request::{Handover, Inquiry, Request, Status, Stretch};
 
 use procward_core::process::Presence;
+pub use procward_core::prompts::LastCommand;
 use procward_core::wire::{Cursor, Error, ErrorKind, Record, Size, View};
 use procward_screen::Screen;
 

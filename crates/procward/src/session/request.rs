@@ -39,7 +39,7 @@ pub enum Request {
         limit: usize,
         wait: bool,
     },
-    /// Gives a [`LastCommand`], once the shell is at its prompt.
+    /// Gives a `LastCommand`, once the shell is at its prompt.
     Prompt,
     /// Takes over the descriptor as a stream connection.
     Attach(Handover),
@@ -108,14 +108,4 @@ fn to_base64<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Err
 
 fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
     BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
-}
-
-/// Where the output of a shell's last command lies.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LastCommand {
-    pub exit_code: Option<i32>,
-    pub start: u64,
-    pub end: u64,
-    /// Whether its first line is the echo of the command.
-    pub has_echo: bool,
 }

@@ -3,12 +3,13 @@
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 
-use procward_core::lifetime::{Event, Lifetime};
+use procward_core::keeper::KeeperState;
+use procward_core::lifetime::Event;
 use procward_core::process::{Member, Pinned};
 use procward_core::wire::{ErrorKind, Leftovers, Notice, OsText, Policy, Record};
 use procward_sys::cgroup::Lease;
 use procward_sys::descriptors::{self, Stderr};
-use procward_sys::handle::Handle;
+
 use procward_sys::lifeline::{Anchor, Lifeline};
 use procward_sys::machine::now;
 use procward_sys::signals::Inheritance;
@@ -16,7 +17,7 @@ use procward_sys::spawn::{Gate, Image, Stdio};
 use procward_sys::table::System;
 use procward_sys::{children, files, procfs, this_process};
 
-use super::{Job, Listeners};
+use super::{Job, Listeners, Watched};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
 use crate::record::{NameLock, Store};
@@ -36,18 +37,15 @@ pub struct Charge<'a> {
     pub lifeline: (Lifeline, Anchor),
 }
 
-pub struct Launched {
+pub(super) struct Launched {
+    pub state: KeeperState,
     pub custody: Custody,
-    pub lifetime: Lifetime,
     pub job: Job,
     pub upkeep: Upkeep,
-    pub gate: Gate,
-    pub owner: Option<Handle>,
-    pub front: Handle,
-    pub input: Option<OwnedFd>,
+    pub watched: Watched,
 }
 
-pub fn launch(
+pub(super) fn launch(
     store: &Store,
     charge: Charge<'_>,
     front: &Pinned<'_, System>,
@@ -63,8 +61,8 @@ pub fn launch(
         |whom| ErrorKind::Failed.because(format!("the {whom} died before the command started"));
     let front_member = Member::kin(&table, &me, front).ok_or_else(|| lost("front"))?;
     let front_handle = front.handle().try_clone().context("watch the front")?;
-    let mut lifetime = Lifetime::new(policy, now());
-    let input = watch_input(policy, &mut lifetime)?;
+    let mut state = KeeperState::new(policy, record.kind, now());
+    let input = watch_input(policy, &mut state)?;
     record.keeper = me.identity;
 
     let lease = listeners
@@ -107,7 +105,9 @@ pub fn launch(
             return Err(error);
         }
     };
-    name_lock.into_iter().for_each(NameLock::release);
+    if let Some(lock) = name_lock {
+        lock.release();
+    }
     lease.0 = None;
     listeners.front.send(&Notice::Forked {
         keeper: me.identity,
@@ -121,7 +121,8 @@ pub fn launch(
     // A keeper that stayed in the caller's folder would keep it from being unmounted.
     let _ = std::env::set_current_dir("/");
     let custody = Custody::below(store, record, me.identity);
-    Ok(Launched { custody, lifetime, job, upkeep, gate, owner, front: front_handle, input })
+    let watched = Watched { gate: Some(gate), owner, front: Some(front_handle), input };
+    Ok(Launched { state, custody, job, upkeep, watched })
 }
 
 /// A lease that is removed unless the run comes to use it.
@@ -135,14 +136,14 @@ impl Drop for Provisional {
 }
 
 /// A file has no writer that could close it, so it counts as closed from the start.
-fn watch_input(policy: &Policy, lifetime: &mut Lifetime) -> Result<Option<OwnedFd>> {
+fn watch_input(policy: &Policy, state: &mut KeeperState) -> Result<Option<OwnedFd>> {
     if !policy.until_eof {
         return Ok(None);
     }
     if descriptors::can_hang_up(io::stdin()) {
         return io::stdin().as_fd().try_clone_to_owned().map(Some).context("watch standard input");
     }
-    lifetime.on(Event::InputClosed, now());
+    state.on_event(Event::InputClosed, now());
     Ok(None)
 }
 

@@ -7,6 +7,7 @@ use std::os::fd::{AsFd, OwnedFd};
 
 use procward_core::Moment;
 use procward_core::process::Pid;
+use procward_core::prompts::Prompts;
 use procward_core::wire::{ErrorKind, Happening, Input, Size};
 use procward_screen::{Event, Key, Mark, Screen};
 use procward_sys::machine::now;
@@ -14,7 +15,6 @@ use procward_sys::poll::{Interest, Poll};
 use procward_sys::terminal;
 
 use crate::error::{Context, Result};
-use crate::session::prompts::Prompts;
 use crate::session::{DEFAULT_HISTORY, Log, screen_size};
 
 /// The most output that is taken between two looks at the keyboard.
@@ -139,9 +139,17 @@ impl Console {
     }
 
     fn follow(&mut self, mark: Mark, start: u64, end: u64) {
-        let text = || self.log.read(start, (end.saturating_sub(start) as usize).min(256)).bytes;
-        if self.tag.as_ref().is_none_or(|tag| String::from_utf8_lossy(&text()).contains(tag)) {
-            self.prompts.on_mark(mark, start, end);
+        if let Some(tag) = &self.tag {
+            let text = self.log.read(start, (end.saturating_sub(start) as usize).min(256)).bytes;
+            if !String::from_utf8_lossy(&text).contains(tag) {
+                return;
+            }
+        }
+        match mark {
+            Mark::PromptStart { secondary } => self.prompts.on_prompt_start(secondary),
+            Mark::InputStart => self.prompts.on_input_start(end),
+            Mark::OutputStart => self.prompts.on_output_start(end),
+            Mark::CommandEnd(exit_code) => self.prompts.on_command_end(exit_code, start),
         }
     }
 

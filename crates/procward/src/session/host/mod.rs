@@ -36,9 +36,6 @@ use viewer::Viewer;
 
 /// How long after the last activity the host takes stock. It then sleeps until there is more.
 const SETTLE_AFTER: Duration = Duration::from_millis(50);
-/// Lets an `rm -r` finish before what it deleted is made again.
-const REPAIR_AFTER: Duration = Duration::from_millis(100);
-const REPAIR_AGAIN_AFTER: Duration = Duration::from_secs(2);
 /// How long clients get for the last output. A slower one reads the rest from the log.
 const PARTING_PATIENCE: Duration = Duration::from_millis(500);
 /// Empties the largest pipe, and still ends when a spared process goes on writing.
@@ -63,14 +60,11 @@ pub struct Host {
     cpu: (Option<u64>, Moment),
     /// The activity of which stock was last taken.
     settled: Option<Moment>,
-    repair_at: Option<Moment>,
     /// The size at which the log is replayed if this host is killed.
     archived_size: Size,
     /// Whether admission is closed.
     is_ending: bool,
     jobs: Jobs,
-    /// Set while the listener cannot accept, for want of descriptors.
-    accept_again_at: Option<Moment>,
     /// Whether a daemon has taken the session up.
     was_watched: bool,
     /// The rest of a capture's input.
@@ -116,10 +110,8 @@ impl Host {
             folder: None,
             cpu: (None, now()),
             settled: None,
-            repair_at: None,
             is_ending: false,
             jobs: Jobs::default(),
-            accept_again_at: None,
             was_watched: false,
             feed: None,
             launcher: None,
@@ -183,10 +175,7 @@ impl Host {
             viewer.watch(&mut poll, Wake::Viewer(index), &self.console);
         }
         self.console.watch(&mut poll, Wake::Console);
-        match self.accept_again_at {
-            None => poll.read(Wake::Listener, self.outpost.listener.as_ref()),
-            moment => poll.alarm(Wake::Listener, moment),
-        }
+        self.outpost.listener.watch(&mut poll, Wake::Listener);
         self.jobs.watch(&mut poll, Wake::Job);
         if let Some(feed) = &self.feed {
             feed.watch(&mut poll, Wake::Capture);
@@ -197,7 +186,7 @@ impl Host {
         self.callers.iter().for_each(|caller| caller.channel.watch(&mut poll, Wake::Caller));
         self.watchers.iter().for_each(|watcher| watcher.watch(&mut poll, Wake::Watcher));
         self.front.watch(&mut poll, Wake::Front);
-        poll.wait(self.settle_at().into_iter().chain(self.repair_at).min())
+        poll.wait(self.settle_at().into_iter().chain(self.outpost.listener.repair.deadline()).min())
     }
 
     fn settle_at(&self) -> Option<Moment> {
@@ -210,8 +199,9 @@ impl Host {
             self.settled = Some(self.last_active());
             self.take_stock();
         }
-        if self.repair_at.take_if(|moment| now() >= *moment).is_some() {
-            self.repair();
+        if self.outpost.listener.repair.take_due() {
+            self.front.ask_for_repair();
+            self.outpost.repair();
         }
     }
 
@@ -228,13 +218,6 @@ impl Host {
         }
     }
 
-    fn repair(&mut self) {
-        self.front.ask_for_repair();
-        if self.outpost.restore().is_err() || !self.outpost.is_whole() {
-            self.repair_at = Some(now() + REPAIR_AGAIN_AFTER);
-        }
-    }
-
     /// Returns the report once the run is over.
     fn attend_front(&mut self) -> Option<Report> {
         while let Some(received) = self.front.next_signal() {
@@ -243,7 +226,7 @@ impl Host {
                     self.is_ending = true;
                     self.front.pass_on_term(received.source);
                 }
-                FolderWatch::SIGNAL => self.repair_at = Some(now() + REPAIR_AFTER),
+                FolderWatch::SIGNAL => self.outpost.listener.repair.schedule(),
                 _ => {}
             }
         }

@@ -1,15 +1,16 @@
 //! A host's files in the runtime folder, which it makes again when they are deleted.
 
 use std::io;
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use procward_core::wire::{Error, ErrorKind, Record, RunId};
 use procward_sys::files;
-use procward_sys::folder_watch::FolderWatch;
+
 use procward_sys::socket::{Peer, Published};
 
 use crate::error::{Context, Result, socket_refused};
+use crate::listener::Listener;
 use crate::record::{Service, Store};
 
 pub struct Outpost {
@@ -18,9 +19,8 @@ pub struct Outpost {
     /// Once the session has started.
     service: Option<Service>,
     folder: PathBuf,
-    pub(super) listener: Option<UnixListener>,
+    pub(super) listener: Listener,
     socket: Option<Published>,
-    watch: Option<FolderWatch>,
     /// Where the session's `SSH_AUTH_SOCK` leads.
     agent: Option<PathBuf>,
 }
@@ -33,9 +33,8 @@ impl Outpost {
             id: id.clone(),
             service: None,
             folder: store.session_folder(id),
-            listener: None,
+            listener: Listener::default(),
             socket: None,
-            watch: None,
             agent,
         };
         outpost.restore().inspect_err(|_| outpost.close())?;
@@ -65,15 +64,16 @@ impl Outpost {
     }
 
     /// Makes whatever is missing. The entry in the register comes last, as it announces the rest.
-    pub(super) fn restore(&mut self) -> Result<()> {
+    fn restore(&mut self) -> Result<()> {
         self.store.runtime_folder("sessions")?;
         files::ensure_private_folder(&self.folder).context_at("use the folder", &self.folder)?;
-        if !self.socket.as_ref().is_some_and(Published::is_ours) {
+        if !self.has_socket() {
             let path = self.folder.join("socket");
             let _ = std::fs::remove_file(&path);
             let (listener, socket) =
                 Published::listen(&path).map_err(|cause| cannot_listen(&path, cause))?;
-            (self.listener, self.socket) = (Some(listener), Some(socket));
+            self.listener.open(listener);
+            self.socket = Some(socket);
         }
         let link = self.folder.join("agent");
         if let Some(agent) =
@@ -83,12 +83,18 @@ impl Outpost {
         }
         // Until then, the watch's signal is not blocked.
         let Some(service) = &self.service else { return Ok(()) };
-        self.watch = FolderWatch::new(&self.folder).ok();
+        self.listener.watch_folder(&self.folder);
         self.store.register(service)
     }
 
-    /// Whether a deletion came before the watch did.
-    pub(super) fn is_whole(&self) -> bool {
+    pub(super) fn repair(&mut self) {
+        // A deletion can come before the watch does.
+        if self.restore().is_err() || !self.has_socket() {
+            self.listener.repair.schedule_retry();
+        }
+    }
+
+    fn has_socket(&self) -> bool {
         self.socket.as_ref().is_some_and(Published::is_ours)
     }
 
@@ -100,23 +106,17 @@ impl Outpost {
         }
     }
 
-    /// The next connection of our own user. It fails when there is no descriptor for one.
-    pub(super) fn accept(&self) -> io::Result<Option<UnixStream>> {
-        let Some(listener) = &self.listener else { return Ok(None) };
+    /// The next connection of our own user.
+    pub(super) fn accept(&mut self) -> Option<UnixStream> {
         loop {
-            match listener.accept() {
-                Ok((socket, _)) if Peer::of(&socket).is_ok_and(|peer| peer.is_same_user()) => {
-                    return Ok(Some(socket));
-                }
-                Ok(_) => {}
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return Ok(None),
-                Err(error) => return Err(error),
+            let socket = self.listener.accept()?;
+            if Peer::of(&socket).is_ok_and(|peer| peer.is_same_user()) {
+                return Some(socket);
             }
         }
     }
 
     pub fn close(&mut self) {
-        self.watch = None;
         if let Some(service) = self.service.take() {
             self.store.unregister(&service);
         }
@@ -125,7 +125,7 @@ impl Outpost {
 
     /// Leaves the entry in the register, from which a daemon learns of a session that it missed.
     pub(super) fn leave_to_daemon(&mut self) {
-        (self.watch, self.listener) = (None, None);
+        self.listener.close();
         self.store.remove_session_folder(&self.id);
     }
 }

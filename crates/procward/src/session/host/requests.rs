@@ -2,11 +2,11 @@
 
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
 
 use procward_core::idleness::{Evidence, Shell};
+use procward_core::prompts::Readiness;
 use procward_core::wire::{Activity, ActivityVerdict, Claim, ErrorKind, Happening, View};
-use procward_sys::machine::now;
+
 use procward_sys::{socket, this_process};
 use serde::Serialize;
 
@@ -15,7 +15,6 @@ use crate::channel::{Channel, encode};
 use crate::error::Result;
 use crate::record::BoundClaim;
 use crate::run::ancestors_from;
-use crate::session::prompts::Readiness;
 use crate::session::{Dependents, Handover, Inquiry, Request, Status, check_unheld, view};
 
 const LONGEST_REQUEST: usize = 8 << 20;
@@ -23,8 +22,6 @@ const LONGEST_REQUEST: usize = 8 << 20;
 const MOST_WAITS: usize = 4096;
 /// Descriptors that waits leave for the log, viewers and other requests.
 const SPARE_DESCRIPTORS: usize = 256;
-/// A listener that cannot accept, for want of descriptors, would wake us at once for ever.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 const MOST_VIEWERS: usize = 64;
 const MOST_CLAIMS: usize = 1024;
 const LONGEST_STRETCH: usize = 1 << 20;
@@ -91,16 +88,9 @@ fn reply<T: Serialize>(result: Result<T>) -> Vec<u8> {
 
 impl Host {
     pub(super) fn accept_callers(&mut self) {
-        self.accept_again_at = None;
-        loop {
-            match self.outpost.accept() {
-                Ok(Some(socket)) => {
-                    let channel = Channel::new(socket).with_limit(LONGEST_REQUEST);
-                    self.callers.push(Caller { channel, passed: None, stage: Stage::Connected });
-                }
-                Ok(None) => return,
-                Err(_) => return self.accept_again_at = Some(now() + ACCEPT_PAUSE),
-            }
+        while let Some(socket) = self.outpost.accept() {
+            let channel = Channel::new(socket).with_limit(LONGEST_REQUEST);
+            self.callers.push(Caller { channel, passed: None, stage: Stage::Connected });
         }
     }
 

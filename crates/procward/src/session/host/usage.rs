@@ -6,6 +6,7 @@ use procward_core::idleness::{Facts, Shell};
 use procward_core::process::{
     Identity, Member, Pid, Pinned, Presence, ProcessState, ProcessTable, Spare,
 };
+use procward_core::prompts::Readiness;
 use procward_core::wire::{Discovery, Happening, Millis, OsText, Process};
 use procward_sys::machine::now;
 use procward_sys::table::System;
@@ -13,7 +14,6 @@ use procward_sys::{procfs, this_process};
 
 use super::{Host, Root};
 use crate::session::Inquiry;
-use crate::session::prompts::Readiness;
 
 impl Host {
     pub(super) fn facts(&mut self, inquiry: &Inquiry) -> Facts {
@@ -103,7 +103,7 @@ impl Host {
             match (is_asleep, has_terminal) {
                 // It may have begun a command since its output was last read.
                 (true, true) if self.console.read(&mut self.news) => {}
-                (true, true) => self.console.prompts.settle(),
+                (true, true) => self.console.prompts.on_seen_waiting(),
                 (false, true) => self.console.last_active = now(),
                 (_, false) => {}
             }

@@ -10,11 +10,11 @@ use procward_sys::machine::now;
 use procward_sys::socket::{self, Peer};
 use serde::Deserialize;
 
+use super::endpoint::{Endpoint, Registration};
+use super::rpc::{self, Incoming};
+use super::{Cancel, Event, Hello, LONGEST_LINE, Method, Reconnect, Welcome};
 use crate::channel::Channel;
 use crate::error::{Result, socket_refused};
-use crate::protocol::endpoint::{Endpoint, Registration};
-use crate::protocol::rpc::{self, Incoming};
-use crate::protocol::{Cancel, Event, Hello, LONGEST_LINE, Method, Reconnect, Welcome};
 use crate::session::Patience;
 
 /// What became of a request.

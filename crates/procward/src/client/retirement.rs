@@ -1,75 +1,24 @@
-//! The daemons themselves: seeing, retiring and replacing them. Only `restart` launches one.
+//! The daemons themselves: retiring and replacing them.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use procward_core::process::{Member, Miss, Signal};
-use procward_core::wire::{ErrorKind, Machine, State};
+use procward_core::wire::ErrorKind;
 use procward_sys::machine::now;
 
 use super::Client;
 use super::connect::CONNECT_LIMIT;
-use super::line::{Answer, Line};
 use crate::error::Result;
 use crate::protocol::endpoint::{Endpoint, Incumbent, Registration};
-use crate::protocol::{self, Generation, Retired, ShutdownIfIdle, Welcome};
+use crate::protocol::generations::reach;
+use crate::protocol::line::Answer;
+use crate::protocol::{self, Retired, ShutdownIfIdle, Welcome};
 use crate::record::{Store, identify};
 use crate::session::Patience;
 
-const STATUS_LIMIT: Duration = Duration::from_secs(2);
 /// How long a daemon gets to obey each signal.
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
-
-/// Every daemon that is not proved dead.
-pub fn generations(store: &Store) -> Result<Vec<Generation>> {
-    let machine = identify()?;
-    let describe = |endpoint: Endpoint| {
-        let line = reach(&endpoint, &machine, true, STATUS_LIMIT).transpose()?;
-        let identity = match (&line, endpoint.incumbent(&machine)) {
-            (Ok(line), _) => Some(line.welcome.identity.clone()),
-            (_, Incumbent::Alive(incumbent)) => Some(incumbent.identity),
-            _ => None,
-        };
-        Some(Generation {
-            protocol: endpoint.protocol,
-            pid: identity.as_ref().map(|identity| identity.process.pid),
-            nonce: identity.map(|identity| identity.nonce),
-            socket: endpoint.socket().display().to_string(),
-            sessions: line.as_ref().ok().map(|line| line.welcome.sessions),
-            clients: line.as_ref().ok().map(|line| line.welcome.clients),
-            state: if line.is_ok() { State::Running } else { State::Unknown },
-            detail: line.err().map(|error| error.message),
-        })
-    };
-    Ok(Endpoint::all(store).into_iter().filter_map(describe).collect())
-}
-
-/// Connects to the incumbent, if there is one.
-fn reach(
-    endpoint: &Endpoint,
-    machine: &Machine,
-    observe: bool,
-    limit: Duration,
-) -> Result<Option<Line>> {
-    let deadline = now() + limit;
-    loop {
-        let cause = match endpoint.incumbent(machine) {
-            Incumbent::None => return Ok(None),
-            Incumbent::Unknown(cause) => cause,
-            Incumbent::Alive(incumbent) => {
-                match Line::open(endpoint, &incumbent, observe, deadline)? {
-                    Ok(line) => return Ok(Some(line)),
-                    Err(cause) => cause,
-                }
-            }
-        };
-        if now() >= deadline {
-            return Err(ErrorKind::TimedOut.because(endpoint.advice(&cause)));
-        }
-        // It may be starting or leaving.
-        std::thread::sleep(Duration::from_millis(5));
-    }
-}
 
 /// Asks the daemon to exit if it is idle, and waits for that. `None` means that there is none.
 pub fn retire(store: &Store) -> Result<Option<Retired>> {

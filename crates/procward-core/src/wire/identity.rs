@@ -7,6 +7,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::Moment;
 
+/// What a process is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ProcessState {
+    /// On a processor or waiting for one.
+    Running,
+    /// Waiting for an event.
+    Sleeping,
+    /// In a wait that signals cannot interrupt.
+    Blocked,
+    /// Stopped by a signal or a debugger.
+    Stopped,
+    /// Gone; only a lineage shows such a process.
+    Exited,
+    /// It cannot be read.
+    #[default]
+    Unknown,
+}
+
 /// A process id. Zero and negative numbers, which would address groups, cannot be represented.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema,

@@ -1,0 +1,194 @@
+//! What a keeper decides: when its run ends, when to list it, and when the front may return.
+//!
+//! In each turn the keeper reports what has happened, and carries out each [`Action`] at once.
+//! Then it reaps its children, takes the [`Step`]s that are due, and sleeps until
+//! [`KeeperState::deadline`].
+
+mod shutdown;
+
+use std::time::Duration;
+
+use crate::Moment;
+use crate::lifetime::{self, Event, Lifetime};
+use crate::wire::{EndedBy, Exit, Kind, Policy};
+pub use shutdown::Guard;
+use shutdown::StopRequests;
+
+/// The longest that a session's members get between the hang-up and TERM.
+const HANG_UP_HEAD_START: Duration = Duration::from_millis(200);
+/// The first pause between looks for leftovers that have turned into spared programs.
+const FIRST_SPARE_PAUSE: Duration = Duration::from_millis(5);
+
+/// What an event demands at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Begin the teardown.
+    TearDown {
+        /// Why the run ends.
+        reason: EndedBy,
+        /// Whether the root is to get what a closed terminal would send it.
+        hang_up: bool,
+        /// How long to hold back TERM.
+        head_start: Duration,
+    },
+    /// Skip the rest of the grace.
+    Hurry,
+}
+
+/// Work that is due while the keeper has children.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// List the run, send the signals that are due, and call [`KeeperState::look_again_at`].
+    Look,
+    /// List the leftovers, and conclude if all of them are spared.
+    CheckLeftovers,
+    /// Tell the front that members have outlived the root.
+    AnnounceLeftovers,
+    /// Let the front return with the root's exit, and hold the leftovers.
+    ReleaseFront(Exit),
+}
+
+/// A listing of the leftovers that is yet to be made.
+#[derive(Clone, Copy, Debug)]
+struct LeftoverCheck {
+    due: Moment,
+    /// Nothing announces that a leftover has executed a spared program, so it is looked at again.
+    /// This pause doubles for as long as nothing exits.
+    next_pause: Duration,
+}
+
+/// The decisions of one run's keeper.
+#[derive(Debug)]
+pub struct KeeperState {
+    lifetime: Lifetime,
+    kind: Kind,
+    grace: Duration,
+    spares_programs: bool,
+    stop_requests: StopRequests,
+    root_exit: Option<Exit>,
+    /// Set once the teardown has begun.
+    next_look: Option<Moment>,
+    leftover_check: Option<LeftoverCheck>,
+    has_announced_leftovers: bool,
+    may_release_front: bool,
+}
+
+impl KeeperState {
+    /// A run that starts at `now`.
+    pub fn new(policy: &Policy, kind: Kind, now: Moment) -> Self {
+        Self {
+            lifetime: Lifetime::new(policy, now),
+            kind,
+            grace: policy.grace.0,
+            spares_programs: !policy.spare.is_empty(),
+            stop_requests: StopRequests::default(),
+            root_exit: None,
+            next_look: None,
+            leftover_check: None,
+            has_announced_leftovers: false,
+            may_release_front: false,
+        }
+    }
+
+    /// Applies an event. The first reason to end is the one that counts.
+    pub fn on_event(&mut self, event: Event, now: Moment) -> Option<Action> {
+        match self.lifetime.on(event, now)? {
+            lifetime::Action::TearDown { mut head_start } => {
+                let hang_up = self.kind == Kind::Session;
+                if hang_up {
+                    head_start = HANG_UP_HEAD_START.min(self.grace / 4);
+                }
+                self.next_look = Some(now);
+                Some(Action::TearDown { reason: self.lifetime.ended_by(), hang_up, head_start })
+            }
+            lifetime::Action::Hurry => {
+                self.next_look = Some(now);
+                Some(Action::Hurry)
+            }
+            lifetime::Action::ReleaseFront => {
+                self.may_release_front = true;
+                None
+            }
+        }
+    }
+
+    /// The front or a library has ordered the end.
+    pub fn on_order_to_end(&mut self, reason: EndedBy, now: Moment) -> Option<Action> {
+        self.stop_requests.note_order();
+        self.on_event(Event::End(reason), now)
+    }
+
+    /// A guard was sent TERM.
+    pub fn on_term(&mut self, guard: Guard, by_system: bool, now: Moment) -> Option<Action> {
+        self.stop_requests.note_term(guard, by_system);
+        self.on_event(Event::End(EndedBy::Stop), now)
+    }
+
+    /// The root has exited, perhaps of a Ctrl-C that the other members got too.
+    pub fn on_root_exit(&mut self, exit: Exit, by_ctrl_c: bool, now: Moment) -> Option<Action> {
+        self.root_exit = Some(exit);
+        self.on_child_exit(now);
+        self.on_event(if by_ctrl_c { Event::RootInterrupted } else { Event::RootExited }, now)
+    }
+
+    /// Another child has exited, which may have been the last leftover that is not spared.
+    pub fn on_child_exit(&mut self, now: Moment) {
+        if self.root_exit.is_some() {
+            self.leftover_check = Some(LeftoverCheck { due: now, next_pause: FIRST_SPARE_PAUSE });
+        }
+    }
+
+    /// A capture goes on as a session.
+    pub fn become_session(&mut self) {
+        self.kind = Kind::Session;
+    }
+
+    /// The next work that is due.
+    pub fn next_step(&mut self, now: Moment) -> Option<Step> {
+        if let Some(due) = self.next_look {
+            return (now >= due).then_some(Step::Look);
+        }
+        let exit = self.root_exit?;
+        if let Some(check) = self.leftover_check.take_if(|check| now >= check.due) {
+            if self.spares_programs {
+                let pause = check.next_pause;
+                self.leftover_check =
+                    Some(LeftoverCheck { due: now + pause, next_pause: pause * 2 });
+            }
+            return Some(Step::CheckLeftovers);
+        }
+        if !self.has_announced_leftovers {
+            self.has_announced_leftovers = true;
+            return Some(Step::AnnounceLeftovers);
+        }
+        if self.may_release_front {
+            self.may_release_front = false;
+            return Some(Step::ReleaseFront(exit));
+        }
+        None
+    }
+
+    /// Says when the teardown wants the next [`Step::Look`].
+    pub fn look_again_at(&mut self, moment: Moment) {
+        self.next_look = Some(moment);
+    }
+
+    /// When the next look is due, once the teardown has begun.
+    pub fn next_look(&self) -> Option<Moment> {
+        self.next_look
+    }
+
+    /// When to wake although nothing has happened. A quiet run has no such moment.
+    pub fn deadline(&self) -> Option<Moment> {
+        if self.next_look.is_some() {
+            return self.next_look;
+        }
+        let leftover_check = self.leftover_check.map(|check| check.due);
+        [self.lifetime.deadline(), leftover_check].into_iter().flatten().min()
+    }
+
+    /// Whether a logout or a shutdown has ended a session, and no user.
+    pub fn was_cut_off(&self) -> bool {
+        self.kind == Kind::Session && self.stop_requests.show_shutdown(self.lifetime.ended_by())
+    }
+}

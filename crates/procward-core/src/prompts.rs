@@ -1,0 +1,194 @@
+//! Following a shell through its prompt marks (OSC 133) and what is typed at it.
+//!
+//! A shell prints a mark where its prompt starts, where input starts, where a command's output
+//! starts and where that ends. Offsets count the session's output.
+
+use serde::{Deserialize, Serialize};
+
+use crate::idleness::Shell;
+
+const CTRL_C: u8 = 3;
+
+/// Where the output of a shell's last command lies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LastCommand {
+    /// Its status, if the shell said that.
+    pub exit_code: Option<i32>,
+    /// The offset of its first byte.
+    pub start: u64,
+    /// The offset after its last byte.
+    pub end: u64,
+    /// Whether its first line is the echo of the command.
+    pub has_echo: bool,
+}
+
+/// Whether a shell is ready for a command.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Readiness {
+    /// It has not prompted, or has been typed at since.
+    No,
+    /// It has prompted, but may be about to read a line that was typed ahead.
+    Perhaps,
+    /// It has finished all that it was sent.
+    Yes,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Stage {
+    #[default]
+    Unmarked,
+    /// At a fresh primary prompt.
+    Reading,
+    Editing,
+    Working,
+}
+
+/// What was typed and is not accounted for.
+#[derive(Debug, Default)]
+struct Typed {
+    /// Lines that were entered and have had no prompt yet. A program may have read them instead.
+    lines_ahead: usize,
+    /// Whether such lines were written off without proof. The shell may be running one.
+    is_written_off: bool,
+    /// Whether the last input did not end a line, so that the shell may be holding it.
+    is_mid_line: bool,
+}
+
+/// The latest prompt, and what has followed it.
+#[derive(Debug, Default)]
+struct Prompt {
+    end: u64,
+    is_followed_by_line: bool,
+    is_followed_by_output_mark: bool,
+}
+
+/// What is known of one shell.
+#[derive(Debug, Default)]
+pub struct Prompts {
+    stage: Stage,
+    typed: Typed,
+    prompt: Prompt,
+    /// Whether the prompt that is being printed asks for the rest of a command.
+    is_secondary: bool,
+    /// Whether a command has ended since the last primary prompt. Without that, one is a redraw.
+    has_command_ended: bool,
+    /// Whether this shell says when output starts, as dash cannot.
+    marks_output: bool,
+    current: Option<LastCommand>,
+    last: LastCommand,
+}
+
+impl Prompts {
+    /// These bytes were typed.
+    pub fn on_input(&mut self, bytes: &[u8]) {
+        let ends_line = |byte: &u8| matches!(*byte, b'\r' | b'\n' | CTRL_C);
+        let Some(last) = bytes.last() else { return };
+        let lines = bytes.iter().filter(|byte| ends_line(byte)).count();
+        self.typed.lines_ahead = self.typed.lines_ahead.saturating_add(lines);
+        self.typed.is_mid_line = !ends_line(last);
+        if lines > 0 {
+            self.typed.is_written_off = false;
+        }
+        if !matches!(self.stage, Stage::Reading | Stage::Editing) {
+            return;
+        }
+        self.stage = if lines > 0 { Stage::Working } else { Stage::Editing };
+        if let Some(command) = &mut self.current {
+            command.has_echo = true;
+        }
+    }
+
+    /// The shell begins to print a prompt.
+    pub fn on_prompt_start(&mut self, is_secondary: bool) {
+        self.is_secondary = is_secondary;
+    }
+
+    /// The prompt has ended at this offset.
+    pub fn on_input_start(&mut self, offset: u64) {
+        if self.is_secondary {
+            self.typed.lines_ahead = self.typed.lines_ahead.saturating_sub(1);
+            self.stage = Stage::Editing;
+        } else if self.has_command_ended || self.stage == Stage::Unmarked {
+            self.has_command_ended = false;
+            self.stage = Stage::Reading;
+        } else {
+            return;
+        }
+        self.prompt = Prompt { end: offset, ..Prompt::default() };
+        // A line editor echoes what was typed ahead only now; a plain terminal did so before.
+        let has_echo = self.marks_output;
+        self.current = Some(LastCommand { start: offset, has_echo, ..LastCommand::default() });
+    }
+
+    /// A command's output starts at this offset. A line with several commands may say so again.
+    pub fn on_output_start(&mut self, offset: u64) {
+        if self.prompt.is_followed_by_output_mark {
+            return;
+        }
+        self.prompt.is_followed_by_output_mark = true;
+        self.marks_output = true;
+        self.stage = Stage::Working;
+        self.current = Some(LastCommand { start: offset, ..LastCommand::default() });
+    }
+
+    /// A command's output has ended at this offset.
+    pub fn on_command_end(&mut self, exit_code: Option<i32>, offset: u64) {
+        if let Some(command) = self.current.take() {
+            self.last = LastCommand { exit_code, end: offset, ..command };
+            self.typed.lines_ahead = self.typed.lines_ahead.saturating_sub(1);
+        }
+        self.stage = Stage::Working;
+        self.has_command_ended = true;
+    }
+
+    /// Takes output, after its marks; `end` is the offset after it.
+    pub fn on_output(&mut self, bytes: &[u8], end: u64) {
+        if self.stage != Stage::Reading {
+            return;
+        }
+        let after_prompt = (end.saturating_sub(self.prompt.end) as usize).min(bytes.len());
+        if bytes[bytes.len() - after_prompt..].contains(&b'\n') {
+            self.prompt.is_followed_by_line = true;
+        }
+    }
+
+    /// The shell was seen to wait for input, so the lines ahead went to its commands.
+    pub fn on_seen_waiting(&mut self) {
+        // Where the start of a command is not marked, `read` looks just like the prompt.
+        self.typed.is_written_off = !self.marks_output;
+        self.typed.lines_ahead = 0;
+    }
+
+    /// Whether a wait for the prompt is over.
+    pub fn readiness(&self) -> Readiness {
+        match (self.stage, self.typed.lines_ahead) {
+            (Stage::Reading, 0) => Readiness::Yes,
+            (Stage::Reading, _) => Readiness::Perhaps,
+            _ => Readiness::No,
+        }
+    }
+
+    /// Whether this shell has ever said where a command's output starts.
+    pub fn marks_output(&self) -> bool {
+        self.marks_output
+    }
+
+    /// The last command that has ended.
+    pub fn last_command(&self) -> LastCommand {
+        self.last
+    }
+
+    /// What the shell is doing, as the verdict on idleness needs it.
+    pub fn shell(&self) -> Shell {
+        let may_be_working = self.prompt.is_followed_by_line || self.typed.lines_ahead > 0;
+        match self.stage {
+            Stage::Unmarked => Shell::Unmarked,
+            Stage::Reading if self.typed.is_mid_line => Shell::Editing,
+            Stage::Reading if may_be_working => Shell::Working,
+            Stage::Reading if self.typed.is_written_off => Shell::TypedAhead,
+            Stage::Reading => Shell::AtPrompt,
+            Stage::Editing => Shell::Editing,
+            Stage::Working => Shell::Working,
+        }
+    }
+}
