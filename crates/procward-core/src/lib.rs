@@ -3,11 +3,11 @@
 //! Nothing here performs I/O or reads a clock. Decisions take events and a [`Moment`], and reach
 //! processes only through [`process::ProcessTable`], so a simulator can drive them through races.
 
-pub mod census;
 pub mod idleness;
 pub mod keeper;
 pub mod ledger;
 pub mod lifetime;
+pub mod listing;
 mod moment;
 pub mod process;
 pub mod prompts;

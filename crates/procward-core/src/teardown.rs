@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::Moment;
-use crate::census::Census;
+use crate::listing::Listing;
 use crate::process::{Identity, Member, Miss, Pid, ProcessTable, Signal};
 use crate::wire::{Cleanup, Discovery, Process, Proof, Reason, Stopped, Unresolved};
 
 /// How long killed processes get to exit. Freeing gigabytes of memory takes seconds.
-const KILL_PATIENCE: Duration = Duration::from_secs(5);
+const KILL_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long to wait when nothing that is left can be signalled. A process that is exiting
 /// already looks like one whose environment is hidden.
-const DOUBT_PATIENCE: Duration = Duration::from_millis(500);
+const DOUBT_TIMEOUT: Duration = Duration::from_millis(500);
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 /// Added to each pause, so that listing a large run does not slow its exit.
@@ -108,33 +108,33 @@ impl Teardown {
     pub fn step<T: ProcessTable>(
         &mut self,
         table: &T,
-        census: &Census<T>,
+        listing: &Listing<T>,
         now: Moment,
     ) -> Progress {
-        if census.is_clear() {
+        if listing.is_clear() {
             return Progress::Over;
         }
-        for member in &census.members {
+        for member in &listing.members {
             let fate = || Fate { first_seen: member.process.clone(), sent: None, denied: false };
             self.fates.entry(member.identity()).or_insert_with(fate);
         }
         if self.is_killing(now) {
             self.killed_at.get_or_insert(now);
-            self.kill(table, census);
+            self.kill(table, listing);
         } else if now >= self.term_at {
-            self.terminate(table, census, now);
+            self.terminate(table, listing, now);
         }
-        self.plan_next_look(census, now)
+        self.plan_next_look(listing, now)
     }
 
-    fn terminate<T: ProcessTable>(&mut self, table: &T, census: &Census<T>, now: Moment) {
-        let drainer = census.members.iter().find(|m| Some(m.identity()) == self.drained_by);
+    fn terminate<T: ProcessTable>(&mut self, table: &T, listing: &Listing<T>, now: Moment) {
+        let drainer = listing.members.iter().find(|m| Some(m.identity()) == self.drained_by);
         let mut due: Vec<&Member<T>> = match drainer {
             Some(root) => {
                 self.began = now;
                 vec![root]
             }
-            None => census.members.iter().filter(|member| self.is_due(member)).collect(),
+            None => listing.members.iter().filter(|member| self.is_due(member)).collect(),
         };
         self.announced |= drainer.is_none();
         due.sort_by_key(|member| Reverse(member.depth));
@@ -156,8 +156,8 @@ impl Teardown {
 
     /// Parents first, so that none can replace a killed child. KILL is repeated, because without
     /// inodes a newborn can have the identity of a process that was killed already.
-    fn kill<T: ProcessTable>(&mut self, table: &T, census: &Census<T>) {
-        for member in &census.members {
+    fn kill<T: ProcessTable>(&mut self, table: &T, listing: &Listing<T>) {
+        for member in &listing.members {
             let Some(fate) = self.fates.get_mut(&member.identity()) else { continue };
             let is_first = fate.sent != Some(Signal::Kill);
             if fate.send(table, member, Signal::Kill) && is_first {
@@ -169,26 +169,26 @@ impl Teardown {
         }
     }
 
-    fn plan_next_look<T: ProcessTable>(&mut self, census: &Census<T>, now: Moment) -> Progress {
+    fn plan_next_look<T: ProcessTable>(&mut self, listing: &Listing<T>, now: Moment) -> Progress {
         let killing = self.is_killing(now);
         let beyond_reach = |member: &Member<T>| killing && self.was_denied(member);
-        let is_helpless = !(census.members.is_empty() && census.unresolved.is_empty())
-            && census.members.iter().all(beyond_reach);
+        let is_helpless = !(listing.members.is_empty() && listing.unresolved.is_empty())
+            && listing.members.iter().all(beyond_reach);
         self.helpless_since = is_helpless.then(|| self.helpless_since.unwrap_or(now));
         let is_past =
-            |since: Option<Moment>, patience| since.is_some_and(|at| now >= at + patience);
-        let has_seen_all = census.discovery != Discovery::Exhausted;
-        if is_past(self.killed_at, KILL_PATIENCE)
-            || (has_seen_all && is_past(self.helpless_since, DOUBT_PATIENCE))
+            |since: Option<Moment>, wait_limit| since.is_some_and(|at| now >= at + wait_limit);
+        let has_seen_all = listing.discovery != Discovery::Exhausted;
+        if is_past(self.killed_at, KILL_TIMEOUT)
+            || (has_seen_all && is_past(self.helpless_since, DOUBT_TIMEOUT))
         {
             return Progress::Over;
         }
         // A process that forks and exits in a loop is caught only by looking again at once.
-        let is_chase = census.discovery == Discovery::Raced && killing && !is_helpless;
+        let is_chase = listing.discovery == Discovery::Raced && killing && !is_helpless;
         if is_chase || !has_seen_all {
             return Progress::LookAgain(now);
         }
-        let members = u32::try_from(census.members.len()).unwrap_or(u32::MAX);
+        let members = u32::try_from(listing.members.len()).unwrap_or(u32::MAX);
         let next = now + self.pause + PAUSE_PER_MEMBER * members;
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         let milestones = [self.term_at, self.kill_at].into_iter().filter(|moment| *moment > now);
@@ -205,7 +205,7 @@ impl Teardown {
     }
 
     /// The outcome, given the last listing.
-    pub fn verdict<T: ProcessTable>(&self, last: &Census<T>, proof: Proof) -> Cleanup {
+    pub fn verdict<T: ProcessTable>(&self, last: &Listing<T>, proof: Proof) -> Cleanup {
         let mut unresolved = last.unresolved.clone();
         unresolved.extend(last.members.iter().map(|member| {
             let denied = self.was_denied(member);

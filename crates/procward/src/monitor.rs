@@ -16,7 +16,7 @@ use crate::ops::usage::{self, Meter, Reading};
 use crate::ops::{Query, list, terminal, tree};
 use crate::protocol::Generation;
 use crate::record::{Doubt, Edition, Run, Store, identify};
-use crate::session::{Dependents, Patience};
+use crate::session::{Dependents, WaitLimit};
 
 /// Every how many refreshes a figure is taken: for a visible row, and for the others.
 const VERDICT_PERIODS: (usize, usize) = (4, 40);
@@ -148,7 +148,7 @@ impl Monitor {
         };
         let screen = |id: RunId| {
             let view =
-                terminal::screen(&self.store, &id.as_str().into(), false, Patience::default());
+                terminal::screen(&self.store, &id.as_str().into(), false, WaitLimit::default());
             (id, view.map(|view| view.lines))
         };
         Insides {

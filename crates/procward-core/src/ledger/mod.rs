@@ -8,7 +8,7 @@ mod judge;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use crate::census::Census;
+use crate::listing::Listing;
 use crate::process::{Identity, Member, Miss, Pid, Pinned, ProcessTable, Sighting};
 pub use crate::wire::record::Notes;
 use crate::wire::{Discovery, Process, Reason, Record, Unresolved};
@@ -95,14 +95,14 @@ impl<T: ProcessTable> Ledger<T> {
     }
 
     /// Examines up to `budget` processes, and lists what is known.
-    pub fn refresh(&mut self, table: &T, mut budget: usize) -> Census<T> {
+    pub fn refresh(&mut self, table: &T, mut budget: usize) -> Listing<T> {
         let mut discovery = self.work(table, &mut budget);
         if discovery == Discovery::Raced {
             discovery = self.work(table, &mut budget);
         }
         let mut members: Vec<_> = self.members.values().cloned().collect();
         members.sort_by_key(|member| member.depth);
-        Census {
+        Listing {
             members,
             spared: self.spared.values().cloned().collect(),
             unresolved: self.doubts.values().cloned().collect(),

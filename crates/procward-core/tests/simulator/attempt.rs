@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use procward_core::census::{Census, Family};
 use procward_core::ledger::{Ledger, Observer};
+use procward_core::listing::{DescendantWalk, Listing};
 use procward_core::process::{Pid, Spare};
 use procward_core::teardown::{Plan, Progress, Teardown};
 use procward_core::wire::{
@@ -70,16 +70,16 @@ pub fn ledger(table: &Table) -> Ledger<Table> {
 pub fn drive(
     table: &Table,
     plan: Plan,
-    mut list: impl FnMut() -> Option<Census<Table>>,
+    mut list: impl FnMut() -> Option<Listing<Table>>,
 ) -> Option<Cleanup> {
     let began = table.kernel().now;
     let mut teardown = Teardown::new(plan, began);
     loop {
-        let census = list()?;
+        let listing = list()?;
         let now = table.kernel().now;
         assert!(now.since(began) < Duration::from_secs(60), "the teardown does not end");
-        match teardown.step(table, &census, now) {
-            Progress::Over => return Some(teardown.verdict(&census, Proof::Observed)),
+        match teardown.step(table, &listing, now) {
+            Progress::Over => return Some(teardown.verdict(&listing, Proof::Observed)),
             Progress::LookAgain(moment) => {
                 table.kernel().pass(moment.since(now).max(Duration::from_micros(100)));
             }
@@ -97,15 +97,15 @@ pub fn sweep(table: &Table) -> Cleanup {
 }
 
 /// What the live keeper sees.
-pub fn family_census(table: &Table, family: &mut Family) -> Census<Table> {
+pub fn list_descendants(table: &Table, walk: &mut DescendantWalk) -> Listing<Table> {
     let record = record(&table.kernel());
-    family.census(table, &record.keeper, record.root.as_ref(), Spare(&record.spare))
+    walk.list(table, &record.keeper, record.root.as_ref(), Spare(&record.spare))
 }
 
 /// A whole teardown by the live keeper.
 pub fn keep(table: &Table, plan: Plan) -> Cleanup {
-    let mut family = Family::default();
-    drive(table, plan, || Some(family_census(table, &mut family))).unwrap()
+    let mut walk = DescendantWalk::default();
+    drive(table, plan, || Some(list_descendants(table, &mut walk))).unwrap()
 }
 
 /// The unresolved processes with their reasons, oldest first.

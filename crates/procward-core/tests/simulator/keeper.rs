@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use procward_core::Moment;
-use procward_core::census::Family;
 use procward_core::keeper::{Action, Guard, KeeperState, Step};
 use procward_core::lifetime::Event;
+use procward_core::listing::DescendantWalk;
 use procward_core::process::Signal;
 use procward_core::teardown::{Plan, Progress, Teardown};
 use procward_core::wire::{EndedBy, Exit, Kind, Leftovers, Millis, Policy};
 
-use crate::attempt::{GRACE, family_census};
+use crate::attempt::{GRACE, list_descendants};
 use crate::chaos::Dice;
 use crate::kernel::*;
 use crate::table::Table;
@@ -21,7 +21,7 @@ const EXIT: Exit = Exit { code: Some(3), signal: None };
 struct Keeper {
     table: Table,
     state: KeeperState,
-    family: Family,
+    walk: DescendantWalk,
     teardown: Option<Teardown>,
     reason: Option<EndedBy>,
     told_front: Vec<Step>,
@@ -34,7 +34,7 @@ impl Keeper {
         Self {
             state: KeeperState::new(policy, kind, kernel.now),
             table: Table::new(kernel),
-            family: Family::default(),
+            walk: DescendantWalk::default(),
             teardown: None,
             reason: None,
             told_front: Vec::new(),
@@ -71,7 +71,7 @@ impl Keeper {
         while !self.is_over
             && let Some(step) = self.state.next_step(now)
         {
-            let listing = family_census(&self.table, &mut self.family);
+            let listing = list_descendants(&self.table, &mut self.walk);
             match step {
                 Step::Look => {
                     match self.teardown.as_mut().unwrap().step(&self.table, &listing, now) {

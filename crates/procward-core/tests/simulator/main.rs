@@ -2,9 +2,9 @@
 
 mod attempt;
 mod chaos;
+mod descendants;
 mod discovery;
 mod evidence;
-mod family;
 mod keeper;
 mod kernel;
 mod oracle;

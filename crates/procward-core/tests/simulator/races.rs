@@ -30,7 +30,7 @@ fn at_every_call(start: &Kernel, end: fn(&Table) -> Cleanup, race: fn(&mut Kerne
     }
 }
 
-/// With a root and its child, by ledger and by family, on each kind of kernel.
+/// With a root and its child, by ledger and by walk, on each kind of kernel.
 fn in_every_setting(race: fn(&mut Kernel)) {
     for (has_inodes, has_lease) in [(true, true), (true, false), (false, true), (false, false)] {
         let mut kernel = Kernel::with_run(has_inodes, has_lease);

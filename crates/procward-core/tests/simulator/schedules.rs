@@ -106,9 +106,9 @@ fn unguarded(mut kernel: Kernel, mut chaos: Chaos, start: Start) -> Cleanup {
             watcher.take().unwrap_or_else(|| Ledger::new(record.clone(), observer.clone()));
         let cleanup = attempt::drive(&table, PLAN, || {
             looks = looks.checked_sub(1)?;
-            let census = ledger.refresh(&table, budget);
+            let listing = ledger.refresh(&table, budget);
             note(&table.kernel(), ledger.record(), &mut noted);
-            Some(census)
+            Some(listing)
         });
         record.clone_from(ledger.record());
         if cleanup.as_ref().is_some_and(Cleanup::is_clean) {

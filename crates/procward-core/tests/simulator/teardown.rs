@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use procward_core::Moment;
-use procward_core::census::Family;
+use procward_core::listing::DescendantWalk;
 use procward_core::process::Signal::{self, Cont, Kill, Term};
 use procward_core::teardown::{Plan, Progress, Teardown};
 use procward_core::wire::{Proof, Reason};
@@ -15,7 +15,7 @@ use crate::table::Table;
 /// A teardown that is stepped by hand, of a run whose members outlive TERM.
 struct Stepper {
     table: Table,
-    family: Family,
+    walk: DescendantWalk,
     teardown: Teardown,
     began: Moment,
 }
@@ -24,13 +24,13 @@ impl Stepper {
     fn new(plan: Plan, kernel: Kernel) -> Self {
         let began = kernel.now + TICK;
         let teardown = Teardown::new(plan, began);
-        Self { table: Table::new(kernel), family: Family::default(), teardown, began }
+        Self { table: Table::new(kernel), walk: DescendantWalk::default(), teardown, began }
     }
 
     fn step(&mut self, millis: u64) -> Progress {
         let now = self.began + Duration::from_millis(millis);
         self.table.kernel().now = now;
-        self.teardown.step(&self.table, &family_census(&self.table, &mut self.family), now)
+        self.teardown.step(&self.table, &list_descendants(&self.table, &mut self.walk), now)
     }
 
     /// What a step sends, but for CONT.
@@ -145,9 +145,9 @@ fn a_newborn_with_the_identity_of_a_killed_member_is_killed_too() {
 #[test]
 fn a_member_that_exited_by_itself_is_not_reported_as_stopped() {
     let mut run = Stepper::new(PLAN, stubborn());
-    let listed = family_census(&run.table, &mut run.family);
+    let listed = list_descendants(&run.table, &mut run.walk);
     run.table.kernel().vanish(ROOT);
     run.teardown.step(&run.table, &listed, run.began);
-    let last = family_census(&run.table, &mut run.family);
+    let last = list_descendants(&run.table, &mut run.walk);
     assert_eq!(run.teardown.verdict(&last, Proof::Kernel).stopped, []);
 }

@@ -22,7 +22,7 @@ pub enum Change {
 
 /// Whether this process has children.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Brood {
+pub enum Children {
     /// It has, or the kernel did not say.
     Some,
     /// The kernel says that it has none. For a subreaper, this proves that it has no descendants.
@@ -53,7 +53,7 @@ pub fn adopt_orphans() -> io::Result<()> {
 const ALL_CHILDREN: u32 = libc::__WALL as u32;
 
 /// Reports every pending change of a child, without waiting.
-pub fn reap(mut on_change: impl FnMut(Pid, Change)) -> Brood {
+pub fn reap(mut on_change: impl FnMut(Pid, Change)) -> Children {
     let options = WaitOptions::NOHANG
         | WaitOptions::UNTRACED
         | WaitOptions::CONTINUED
@@ -61,8 +61,8 @@ pub fn reap(mut on_change: impl FnMut(Pid, Change)) -> Brood {
     loop {
         let (pid, status) = match rustix::process::wait(options) {
             Ok(Some(found)) => found,
-            Err(Errno::CHILD) => return Brood::None,
-            Ok(None) | Err(_) => return Brood::Some,
+            Err(Errno::CHILD) => return Children::None,
+            Ok(None) | Err(_) => return Children::Some,
         };
         let change = match status.stopping_signal() {
             Some(number) => Change::Stopped(signals::named(number)),
@@ -103,14 +103,14 @@ pub fn detach() -> io::Result<()> {
 }
 
 /// Whether this process has children, without reaping any.
-pub fn brood() -> Brood {
+pub fn check() -> Children {
     let options = WaitIdOptions::EXITED
         | WaitIdOptions::NOHANG
         | WaitIdOptions::NOWAIT
         | WaitIdOptions::from_bits_retain(ALL_CHILDREN);
     match rustix::process::waitid(WaitId::All, options) {
-        Err(Errno::CHILD) => Brood::None,
-        _ => Brood::Some,
+        Err(Errno::CHILD) => Children::None,
+        _ => Children::Some,
     }
 }
 

@@ -98,9 +98,9 @@ impl<'a, K> Poll<'a, K> {
     }
 
     /// Has the kernel remember the set, which makes each of many waits cheaper.
-    pub fn stand(self) -> io::Result<Standing<K>> {
+    pub fn prepare(self) -> io::Result<PreparedPoll<K>> {
         if !self.alarms.is_empty() {
-            return Err(io::Error::other("a standing set has no alarms"));
+            return Err(io::Error::other("a prepared set has no alarms"));
         }
         let epoll = epoll::create(epoll::CreateFlags::CLOEXEC)?;
         let mut watches: Vec<(K, u64, EventFlags)> = Vec::new();
@@ -121,7 +121,7 @@ impl<'a, K> Poll<'a, K> {
             }
             watches.push((key, number, flags | EventFlags::ERR | EventFlags::HUP));
         }
-        Ok(Standing { epoll, watches })
+        Ok(PreparedPoll { epoll, watches })
     }
 }
 
@@ -134,13 +134,13 @@ fn timer_for(deadline: Moment) -> io::Result<OwnedFd> {
     Ok(timer)
 }
 
-/// What [`Poll::stand`] makes. It misses a descriptor that was closed and opened again since.
-pub struct Standing<K> {
+/// What [`Poll::prepare`] makes. It misses a descriptor that was closed and opened again since.
+pub struct PreparedPoll<K> {
     epoll: OwnedFd,
     watches: Vec<(K, u64, EventFlags)>,
 }
 
-impl<K: Copy> Standing<K> {
+impl<K: Copy> PreparedPoll<K> {
     /// Like [`Poll::wait`] without a deadline.
     pub fn wait(&self) -> Vec<K> {
         let mut room = [MaybeUninit::uninit(); 16];

@@ -25,7 +25,7 @@ use crate::chore;
 use crate::error::{Context, Result};
 use crate::feed::{self, Feed, Source};
 use crate::record::{NameLock, Store};
-use crate::run::{Front, Manner, Setting};
+use crate::run::{Front, FrontConfig, FrontKind};
 pub use audience::{Audience, Library, Printer};
 pub use kept::whole_characters;
 use kept::{Chunker, Kept};
@@ -91,10 +91,10 @@ impl Capturer {
             connect(&options, &mut source).context("connect the command")?;
         let feed = Feed::new(input, source.map(|source| source.file), &mut options)?;
         let (store, mut yielding) = Yielding::prepare(store, spec, &options, audience);
-        let setting = Setting::new(Manner::Server, stdio, reserve_name()?);
+        let config = FrontConfig::new(FrontKind::Server, stdio, reserve_name()?);
         let began = now();
         let (front, (mut feed, outputs, terminal)) =
-            Front::start(&store, &yielding::for_keeper(spec), setting, (feed, outputs, terminal))?;
+            Front::start(&store, &yielding::for_keeper(spec), config, (feed, outputs, terminal))?;
         feed.begin();
         if let Some(yielding) = &mut yielding {
             yielding.begin(&store, &front.record.id, began);

@@ -16,7 +16,7 @@ use super::{Audience, Capturer};
 use crate::error::{Context, Result};
 use crate::placement::{Placement, Purpose};
 use crate::record::Store;
-use crate::session::{Archive, Console, Host, Log, Outpost};
+use crate::session::{Archive, Console, Host, HostEndpoint, Log};
 
 pub fn may_yield(spec: &Spec, options: &CaptureOptions) -> bool {
     options.yield_after.is_some() || spec.policy.leftovers == Leftovers::Keep
@@ -39,7 +39,7 @@ pub(super) struct Yielding {
     keeps_leftovers: bool,
     placement: Placement,
     /// From when the promotion is asked for.
-    outpost: Option<Outpost>,
+    endpoint: Option<HostEndpoint>,
 }
 
 impl Yielding {
@@ -59,9 +59,9 @@ impl Yielding {
             due_at: None,
             keeps_leftovers: spec.policy.leftovers == Leftovers::Keep,
             placement: Placement::default(),
-            outpost: None,
+            endpoint: None,
         };
-        if let Err(error) = Outpost::try_out(store) {
+        if let Err(error) = HostEndpoint::try_out(store) {
             audience
                 .tell(Notice::Warning(format!("the command cannot go on as a session: {error}")));
             return (store.clone(), Some(yielding));
@@ -87,15 +87,15 @@ impl Yielding {
     }
 
     pub fn on_leftovers(&mut self) {
-        if self.keeps_leftovers && self.outpost.is_none() {
+        if self.keeps_leftovers && self.endpoint.is_none() {
             self.due_at = Some(now());
         }
     }
 
     /// The run has ended as a plain capture.
     pub fn discard(self, store: &Store, id: &RunId) {
-        if let Some(mut outpost) = self.outpost {
-            outpost.close();
+        if let Some(mut endpoint) = self.endpoint {
+            endpoint.close();
         }
         let _ = std::fs::remove_dir_all(store.log_folder(id));
     }
@@ -114,9 +114,9 @@ impl Capturer {
         }
         let Some(yielding) = &mut self.yielding else { return };
         yielding.due_at = None;
-        match Outpost::listen(&self.store, &self.front.record.id, None) {
-            Ok(outpost) => {
-                yielding.outpost = Some(outpost);
+        match HostEndpoint::listen(&self.store, &self.front.record.id, None) {
+            Ok(endpoint) => {
+                yielding.endpoint = Some(endpoint);
                 self.front.order(Order::Promote);
             }
             Err(error) => self.end_unyielded(&error, audience),
@@ -134,11 +134,11 @@ impl Capturer {
 
     /// The result so far, and the host that this process goes on as.
     pub fn into_host(mut self) -> Result<(Yielded, Host)> {
-        let parts = self.yielding.take().and_then(|it| Some((it.log?, it.outpost?, it.placement)));
-        let (log, mut outpost, placement) =
+        let parts = self.yielding.take().and_then(|it| Some((it.log?, it.endpoint?, it.placement)));
+        let (log, mut endpoint, placement) =
             parts.ok_or("it was not prepared").context("go on as a session")?;
         let record = &self.front.record;
-        outpost.register(record).inspect_err(|_| outpost.close())?;
+        endpoint.register(record).inspect_err(|_| endpoint.close())?;
         // A front that leads its process group was started that way, apart from its caller.
         let _ = (this_process::leave_session(), cgroup::leave_leases());
         let yielded = Yielded {
@@ -158,7 +158,7 @@ impl Capturer {
         let console = Console::new(outputs, self.terminal.map(|it| it.master), size, None, log);
         Ok((
             yielded,
-            Host::new(&self.store, self.front, console, outpost, placement).with_feed(self.feed),
+            Host::new(&self.store, self.front, console, endpoint, placement).with_feed(self.feed),
         ))
     }
 }

@@ -15,7 +15,7 @@ use crate::error::{Context as _, Result};
 use crate::ops::{self, Context, Requester};
 use crate::protocol::{Attach, Method};
 use crate::record::Store;
-use crate::session::{Handover, Patience};
+use crate::session::{Handover, WaitLimit};
 
 /// A [`Client`](super::Client) without a connection to the daemon, and so without events.
 #[doc(hidden)]
@@ -66,7 +66,7 @@ impl Direct {
             greeting: String::new(),
         };
         if let Some(replay) =
-            ops::attach(&self.store, &(&id).into(), handover, &theirs, Patience::default())?
+            ops::attach(&self.store, &(&id).into(), handover, &theirs, WaitLimit::default())?
         {
             std::thread::Builder::new()
                 .spawn(move || replay.play(&theirs))
@@ -86,7 +86,7 @@ impl Direct {
             binary: &self.binary,
             client: Some(this_process::pid()),
             requester: &Requester::ThisProcess,
-            patience: Patience { deadline: None, cancel },
+            wait_limit: WaitLimit { deadline: None, cancel },
         })
     }
 }

@@ -15,10 +15,10 @@ use crate::protocol::generations::reach;
 use crate::protocol::line::Answer;
 use crate::protocol::{self, Retired, ShutdownIfIdle, Welcome};
 use crate::record::{Store, identify};
-use crate::session::Patience;
+use crate::session::WaitLimit;
 
 /// How long a daemon gets to obey each signal.
-const EXIT_PATIENCE: Duration = Duration::from_secs(2);
+const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Asks the daemon to exit if it is idle, and waits for that. `None` means that there is none.
 pub fn retire(store: &Store) -> Result<Option<Retired>> {
@@ -29,8 +29,8 @@ pub fn retire(store: &Store) -> Result<Option<Retired>> {
         if let Answer::Served(retired) = line.call(&ShutdownIfIdle {}, Some(deadline))? {
             if retired.retired {
                 // It has left its endpoint, and may still be finishing a sweep.
-                let _ = Patience::default()
-                    .at_most(Some(EXIT_PATIENCE))
+                let _ = WaitLimit::default()
+                    .at_most(Some(EXIT_TIMEOUT))
                     .await_exit(&line.welcome.identity.process);
             }
             return Ok(Some(retired));
@@ -61,7 +61,7 @@ fn end(store: &Store, Registration { identity, .. }: &Registration) -> Result<()
         {
             break;
         }
-        if Patience::default().at_most(Some(EXIT_PATIENCE)).await_exit(process).is_ok() {
+        if WaitLimit::default().at_most(Some(EXIT_TIMEOUT)).await_exit(process).is_ok() {
             return Ok(());
         }
     }

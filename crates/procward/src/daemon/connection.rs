@@ -28,7 +28,7 @@ const MOST_BACKLOG: usize = 4 << 20;
 const STALL_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum AuthStage {
     /// It has not authenticated.
     Stranger,
     Client,
@@ -38,7 +38,7 @@ pub enum Standing {
 
 pub struct Connection {
     channel: Channel,
-    pub standing: Standing,
+    pub auth: AuthStage,
     pub pid: Option<Pid>,
     pub is_subscribed: bool,
     opened_at: Moment,
@@ -74,7 +74,7 @@ impl Connection {
     fn on(channel: Channel, pid: Option<Pid>) -> Self {
         Self {
             channel,
-            standing: Standing::Stranger,
+            auth: AuthStage::Stranger,
             pid,
             is_subscribed: false,
             opened_at: now(),
@@ -86,12 +86,12 @@ impl Connection {
     }
 
     pub fn authenticate(&mut self) {
-        self.standing = Standing::Client;
+        self.auth = AuthStage::Client;
         self.channel.set_limit(LONGEST_LINE);
     }
 
     fn takes_requests(&self) -> bool {
-        self.standing != Standing::Dismissed && self.channel.backlog() < BUSY_BACKLOG
+        self.auth != AuthStage::Dismissed && self.channel.backlog() < BUSY_BACKLOG
     }
 
     /// A client that has only finished writing still gets its answers.
@@ -135,11 +135,8 @@ impl Connection {
             let Some(line) = self.channel.receive_line() else {
                 // The requests before such a line are served first.
                 if self.channel.is_overlong() && !self.queue.has_waiting() {
-                    let limit = if self.standing == Standing::Client {
-                        LONGEST_LINE
-                    } else {
-                        LONGEST_HELLO
-                    };
+                    let limit =
+                        if self.auth == AuthStage::Client { LONGEST_LINE } else { LONGEST_HELLO };
                     self.refuse(
                         &ErrorKind::Invalid.because(format!("a line is longer than {limit} bytes")),
                     );
@@ -148,14 +145,14 @@ impl Connection {
             };
             self.lines_left -= 1;
             match rpc::Request::parse(&line) {
-                Ok(request) if self.standing == Standing::Stranger => return Some(request),
+                Ok(request) if self.auth == AuthStage::Stranger => return Some(request),
                 Ok(request) if request.method == Cancel::NAME => self.cancel(&request),
                 Ok(request) => self.queue.push(request),
-                Err(_) if line.trim_ascii().is_empty() && self.standing == Standing::Client => {}
+                Err(_) if line.trim_ascii().is_empty() && self.auth == AuthStage::Client => {}
                 Err(response) => self.send(&response),
             }
-            if self.standing == Standing::Stranger {
-                self.standing = Standing::Dismissed;
+            if self.auth == AuthStage::Stranger {
+                self.auth = AuthStage::Dismissed;
             }
         }
         None
@@ -182,7 +179,7 @@ impl Connection {
 
     fn refuse(&mut self, error: &Error) {
         self.send(&rpc::refusal(error));
-        self.standing = Standing::Dismissed;
+        self.auth = AuthStage::Dismissed;
     }
 
     pub fn fail(&mut self, request: &rpc::Request, error: Error) {
@@ -214,7 +211,7 @@ impl Connection {
     /// Tells a client that the daemon is leaving, and sends its waits to the next daemon.
     pub fn dismiss(&mut self) {
         let serving = self.queue.hand_over();
-        if self.standing == Standing::Client {
+        if self.auth == AuthStage::Client {
             self.send(&rpc::notification("reconnect", &Reconnect { serving }));
         }
     }
@@ -234,14 +231,14 @@ impl Connection {
 
     pub fn deadline(&self) -> Option<Moment> {
         let handshake =
-            (self.standing == Standing::Stranger).then(|| self.opened_at + HANDSHAKE_LIMIT);
+            (self.auth == AuthStage::Stranger).then(|| self.opened_at + HANDSHAKE_LIMIT);
         let stall =
             self.stalled_since.filter(|_| self.may_be_dropped).map(|since| since + STALL_LIMIT);
         handshake.into_iter().chain(stall).min()
     }
 
     pub fn is_over(&self) -> bool {
-        let has_finished = self.standing == Standing::Dismissed
+        let has_finished = self.auth == AuthStage::Dismissed
             || (self.channel.is_closed() && self.queue.is_empty());
         (has_finished && self.is_settled())
             || self.deadline().is_some_and(|deadline| now() >= deadline)

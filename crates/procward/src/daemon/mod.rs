@@ -5,10 +5,10 @@
 
 mod api;
 mod connection;
+mod endpoint;
 mod queue;
 mod requests;
 mod sessions;
-mod station;
 mod workers;
 
 use std::collections::BTreeMap;
@@ -28,17 +28,17 @@ use crate::ops::Requester;
 use crate::protocol::{DaemonIdentity, rpc};
 use crate::record::Store;
 pub use api::serve_api;
-use connection::{Connection, Standing};
+use connection::{AuthStage, Connection};
+use endpoint::DaemonEndpoint;
 use sessions::{Sessions, Sign};
-use station::Station;
 use workers::{Done, Workers};
 
 /// Beyond this many connections that have not authenticated, the oldest is dropped.
 const MOST_STRANGERS: usize = 128;
 /// How long a closed daemon waits for clients to take its last replies.
-const FLUSH_PATIENCE: Duration = Duration::from_secs(2);
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long it waits, after TERM, for requests that cannot move, such as a capture.
-const WORK_PATIENCE: Duration = Duration::from_secs(60);
+const WORK_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// How to run a daemon.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +50,7 @@ pub struct Options {
 }
 
 pub struct Daemon {
-    station: Station,
+    endpoint: DaemonEndpoint,
     admission: Admission,
     inbox: Inbox,
     connections: BTreeMap<u64, Connection>,
@@ -79,15 +79,15 @@ impl Daemon {
     /// Becomes a service, takes up the sessions and publishes the endpoint.
     pub fn start(store: &Store, options: Options) -> Result<Self> {
         let inbox = Inbox::of_everything().context("receive signals")?;
-        let mut station = Station::establish(store, options.protocol)?;
-        let workers = Workers::new(store, Requester::Peer).inspect_err(|_| station.leave())?;
+        let mut endpoint = DaemonEndpoint::establish(store, options.protocol)?;
+        let workers = Workers::new(store, Requester::Peer).inspect_err(|_| endpoint.leave())?;
         let mut sessions =
-            Sessions::new(store, station.machine().clone()).inspect_err(|_| station.leave())?;
+            Sessions::new(store, endpoint.machine().clone()).inspect_err(|_| endpoint.leave())?;
         // An older generation leaves once it sees ours, so we watch before we show.
         sessions.scan();
-        station.publish().inspect_err(|_| station.leave())?;
+        endpoint.publish().inspect_err(|_| endpoint.leave())?;
         Ok(Self {
-            station,
+            endpoint,
             admission: Admission::Unadopted { until: now() + options.adopt_within },
             inbox,
             connections: BTreeMap::new(),
@@ -101,17 +101,17 @@ impl Daemon {
     }
 
     pub fn identity(&self) -> &DaemonIdentity {
-        self.station.identity()
+        self.endpoint.identity()
     }
 
     pub fn serve(mut self) {
-        self.workers.sweep(self.station.machine().clone());
+        self.workers.sweep(self.endpoint.machine().clone());
         while !self.review() {
             for wake in self.wait() {
                 self.on_wake(wake);
             }
         }
-        self.station.leave();
+        self.endpoint.leave();
     }
 
     fn wait(&self) -> Vec<Wake> {
@@ -122,16 +122,16 @@ impl Daemon {
         for (key, connection) in &self.connections {
             connection.watch(&mut poll, Wake::Connection(*key), Wake::HangUp(*key));
         }
-        self.station.listener.watch(&mut poll, Wake::Listener);
+        self.endpoint.listener.watch(&mut poll, Wake::Listener);
         let parting = self
             .drained_at
-            .map(|at| at + FLUSH_PATIENCE)
-            .or(self.terminated_at.map(|at| at + WORK_PATIENCE));
+            .map(|at| at + FLUSH_TIMEOUT)
+            .or(self.terminated_at.map(|at| at + WORK_TIMEOUT));
         let waiting = self.connections.iter().filter(|(_, connection)| connection.wants_turn());
         let turns: Vec<Wake> = waiting.map(|(key, _)| Wake::Connection(*key)).collect();
         let at_once = (!turns.is_empty()).then(now);
         let own =
-            [self.admission.deadline(), self.station.listener.repair.deadline(), parting, at_once];
+            [self.admission.deadline(), self.endpoint.listener.repair.deadline(), parting, at_once];
         let theirs = self.connections.values().filter_map(Connection::deadline);
         [poll.wait(own.into_iter().flatten().chain(theirs).min()), turns].concat()
     }
@@ -181,7 +181,7 @@ impl Daemon {
                     self.terminated_at.get_or_insert_with(now);
                 }
                 FolderWatch::SIGNAL => {
-                    self.station.look_around();
+                    self.endpoint.look_around();
                     self.sessions.scan();
                 }
                 _ => {}
@@ -193,7 +193,8 @@ impl Daemon {
     fn accept(&mut self) -> Vec<u64> {
         let mut keys = Vec::new();
         // A flood of connections gets its turn with the others.
-        for socket in std::iter::from_fn(|| self.station.listener.accept()).take(MOST_STRANGERS / 2)
+        for socket in
+            std::iter::from_fn(|| self.endpoint.listener.accept()).take(MOST_STRANGERS / 2)
         {
             self.next_connection += 1;
             if let Some(connection) = Connection::new(socket) {
@@ -204,7 +205,7 @@ impl Daemon {
         let strangers = self
             .connections
             .iter()
-            .filter(|(_, it)| it.standing != Standing::Client)
+            .filter(|(_, it)| it.auth != AuthStage::Client)
             .map(|(key, _)| *key);
         for key in strangers.rev().skip(MOST_STRANGERS).collect::<Vec<_>>() {
             self.connections.remove(&key);
@@ -232,13 +233,12 @@ impl Daemon {
     }
 
     fn occupancy(&self) -> Occupancy {
-        let count =
-            |standing| self.connections.values().filter(|it| it.standing == standing).count();
+        let count = |auth| self.connections.values().filter(|it| it.auth == auth).count();
         Occupancy {
-            clients: count(Standing::Client),
-            strangers: count(Standing::Stranger),
+            clients: count(AuthStage::Client),
+            strangers: count(AuthStage::Stranger),
             in_flight: self.workers.in_flight(),
-            sessions: if self.station.is_succeeded() { 0 } else { self.sessions.count() },
+            sessions: if self.endpoint.is_succeeded() { 0 } else { self.sessions.count() },
         }
     }
 
@@ -247,13 +247,13 @@ impl Daemon {
         self.accept();
         self.sessions.scan();
         // A newer generation that was killed has changed no file.
-        self.station.look_around();
+        self.endpoint.look_around();
         self.occupancy()
     }
 
     /// Does what is due after every change, and says whether it is time to exit.
     fn review(&mut self) -> bool {
-        if self.station.repair_if_due() {
+        if self.endpoint.repair_if_due() {
             // The runtime folder was deleted.
             self.sessions.scan();
             self.workers.restore_holds();
@@ -280,16 +280,15 @@ impl Daemon {
 
     fn part(&mut self) -> bool {
         if !std::mem::replace(&mut self.has_dismissed, true) {
-            self.station.close();
+            self.endpoint.close();
             self.workers.stop_watching();
             self.connections.values_mut().for_each(Connection::dismiss);
         }
-        let is_patient = self.terminated_at.is_none_or(|at| now() < at + WORK_PATIENCE);
+        let is_patient = self.terminated_at.is_none_or(|at| now() < at + WORK_TIMEOUT);
         if !self.workers.is_idle() && is_patient {
             return false;
         }
         let drained_at = *self.drained_at.get_or_insert_with(now);
-        self.connections.values().all(Connection::is_flushed)
-            || now() >= drained_at + FLUSH_PATIENCE
+        self.connections.values().all(Connection::is_flushed) || now() >= drained_at + FLUSH_TIMEOUT
     }
 }

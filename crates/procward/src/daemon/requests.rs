@@ -5,7 +5,7 @@ use procward_core::wire::ErrorKind;
 use serde_json::value::RawValue;
 
 use super::Daemon;
-use super::connection::{Connection, Standing};
+use super::connection::{AuthStage, Connection};
 use crate::error::Result;
 use crate::protocol::rpc::{self, Request};
 use crate::protocol::{
@@ -35,8 +35,8 @@ impl Daemon {
         let refuse = |error| rpc::response(id, &Err::<(), _>(error));
         match request.method.as_str() {
             Hello::NAME => rpc::response(id, &self.greet(key, params)),
-            _ if connection.standing != Standing::Client => {
-                connection.standing = Standing::Dismissed;
+            _ if connection.auth != AuthStage::Client => {
+                connection.auth = AuthStage::Dismissed;
                 refuse(
                     ErrorKind::Unauthorized
                         .because("the first request must be `hello`, with the token"),
@@ -70,11 +70,11 @@ impl Daemon {
     fn greet(&mut self, key: u64, params: &RawValue) -> Result<Welcome> {
         let clients = self.occupancy().clients;
         let connection = self.connections.get_mut(&key).ok_or_else(leaving)?;
-        let was_client = connection.standing == Standing::Client;
+        let was_client = connection.auth == AuthStage::Client;
         if !was_client {
-            connection.standing = Standing::Dismissed;
+            connection.auth = AuthStage::Dismissed;
             let Hello { token, observe } = rpc::params(params)?;
-            if !self.station.is_token(&token) {
+            if !self.endpoint.is_token(&token) {
                 return Err(ErrorKind::Unauthorized.because("wrong token"));
             }
             if !observe && clients >= MOST_CLIENTS {
@@ -98,7 +98,7 @@ impl Daemon {
         let occupancy = self.settled_occupancy();
         let holds = self.admission.retire(occupancy).err().unwrap_or_default();
         if holds.is_empty() {
-            self.station.close();
+            self.endpoint.close();
         }
         Retired { retired: holds.is_empty(), holds }
     }
@@ -108,7 +108,7 @@ impl Daemon {
             return Err(ErrorKind::Refused.because("that build is not newer than this daemon's"));
         }
         self.admission = Admission::Closed;
-        self.station.close();
+        self.endpoint.close();
         Ok(())
     }
 }

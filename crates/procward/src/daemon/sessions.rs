@@ -8,7 +8,7 @@ use procward_core::wire::{Happening, Machine, Report, RunId};
 use procward_sys::folder_watch::FolderWatch;
 use procward_sys::handle::Handle;
 use procward_sys::poll::Poll;
-use procward_sys::roster::Roster;
+use procward_sys::poll_set::PollSet;
 use procward_sys::table::System;
 
 use crate::channel::Channel;
@@ -29,7 +29,7 @@ pub struct Sessions {
     watch: Option<FolderWatch>,
     /// When the register had last changed, at the last scan.
     scanned: Option<SystemTime>,
-    roster: Roster<Sign>,
+    poll_set: PollSet<Sign>,
 }
 
 /// What a host can wake the daemon with.
@@ -50,8 +50,8 @@ struct Watched {
 impl Sessions {
     pub fn new(store: &Store, machine: Machine) -> Result<Self> {
         let (watched, known, missed, events, watch, scanned) = Default::default();
-        let (store, roster) = (store.clone(), Roster::new().context("watch the sessions")?);
-        Ok(Self { store, machine, watched, known, missed, events, watch, scanned, roster })
+        let (store, poll_set) = (store.clone(), PollSet::new().context("watch the sessions")?);
+        Ok(Self { store, machine, watched, known, missed, events, watch, scanned, poll_set })
     }
 
     /// How many have a host, or are being finished.
@@ -82,11 +82,11 @@ impl Sessions {
             let table = System::default();
             let found = Pinned::find(&table, &service.identity);
             let host = found.as_ref().ok().and_then(|host| host.handle().try_clone().ok());
-            let host = host.filter(|host| self.roster.add(Sign::Exit(id.clone()), host).is_ok());
+            let host = host.filter(|host| self.poll_set.add(Sign::Exit(id.clone()), host).is_ok());
             let mut news = None;
             if host.is_some() {
                 news = session::call(&self.store, &id, &Request::Watch, None).ok();
-                news.take_if(|news| self.roster.add(Sign::News(id.clone()), &*news).is_err());
+                news.take_if(|news| self.poll_set.add(Sign::News(id.clone()), &*news).is_err());
             } else if matches!(found, Err(Miss::Gone)) {
                 self.missed.push((id.clone(), service.clone()));
             } else {
@@ -104,11 +104,11 @@ impl Sessions {
     }
 
     pub fn watch<'a, K>(&'a self, poll: &mut Poll<'a, K>, key: K) {
-        poll.read(key, Some(&self.roster));
+        poll.read(key, Some(&self.poll_set));
     }
 
     pub fn signs(&self) -> Vec<Sign> {
-        self.roster.ready()
+        self.poll_set.ready()
     }
 
     pub fn hear(&mut self, id: &RunId) {
@@ -121,7 +121,7 @@ impl Sessions {
             self.events.push(Event { id: id.clone(), happening });
         }
         if let Some(news) = watched.news.take_if(|news| news.is_closed()) {
-            self.roster.remove(news);
+            self.poll_set.remove(news);
         }
     }
 
@@ -129,8 +129,8 @@ impl Sessions {
     pub fn lose_host(&mut self, id: &RunId) -> Option<Service> {
         self.hear(id);
         let watched = self.watched.get_mut(id)?;
-        watched.host.take().into_iter().for_each(|host| self.roster.remove(host));
-        watched.news.take().into_iter().for_each(|news| self.roster.remove(news));
+        watched.host.take().into_iter().for_each(|host| self.poll_set.remove(host));
+        watched.news.take().into_iter().for_each(|news| self.poll_set.remove(news));
         Some(watched.service.clone())
     }
 

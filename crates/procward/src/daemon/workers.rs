@@ -18,7 +18,7 @@ use crate::ops::{self, Context, Requester};
 use crate::protocol::endpoint::Endpoint;
 use crate::protocol::{self, Attach, Attached, Event, Method, Operation, rpc};
 use crate::record::{Service, Store};
-use crate::session::{Handover, Patience};
+use crate::session::{Handover, WaitLimit};
 
 const MOST_IN_FLIGHT: usize = 4096;
 const STACK_BYTES: usize = 512 << 10;
@@ -62,7 +62,7 @@ impl Shared {
             store: &self.store,
             binary: this_process::own_executable(),
             client,
-            patience: Patience { deadline: None, cancel: Some(cancel) },
+            wait_limit: WaitLimit { deadline: None, cancel: Some(cancel) },
             requester: &self.requester,
         }
     }
@@ -223,7 +223,8 @@ impl Workers {
                 }
             };
             let context = shared.context(pid, shared.bell.as_fd());
-            match ops::attach(context.store, &params.target, handover, &socket, context.patience) {
+            match ops::attach(context.store, &params.target, handover, &socket, context.wait_limit)
+            {
                 Ok(None) => {}
                 Ok(Some(replay)) => replay.play(&socket),
                 Err(error) => {
@@ -257,8 +258,8 @@ impl Workers {
     pub fn finish_session(&mut self, id: RunId, host: Service) {
         let unswept = Done::Session(id.clone(), None);
         let spawned = self.spawn(move |shared| {
-            let patience = shared.context(None, shared.bell.as_fd()).patience;
-            let report = ops::await_report(&shared.store, &id, patience).ok();
+            let wait_limit = shared.context(None, shared.bell.as_fd()).wait_limit;
+            let report = ops::await_report(&shared.store, &id, wait_limit).ok();
             shared.store.unregister(&host);
             Done::Session(id, report)
         });

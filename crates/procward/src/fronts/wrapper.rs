@@ -12,7 +12,7 @@ use crate::channel::Channel;
 use crate::error::Result;
 use crate::ops::reserve_name;
 use crate::record::Store;
-use crate::run::{Front, Manner, Setting};
+use crate::run::{Front, FrontConfig, FrontKind};
 
 /// How a wrapped command ended.
 #[derive(Debug, Default)]
@@ -43,8 +43,9 @@ pub fn wrap(store: &Store, spec: &Spec, warn: impl Fn(&str)) -> Result<Ending> {
 
 pub(super) fn start(store: &Store, spec: &Spec, control: Option<Channel>) -> Result<Front> {
     let name_lock = reserve_name(store, spec)?;
-    let setting = Setting { control, ..Setting::new(Manner::Wrapper, Stdio::Inherit, name_lock) };
-    Ok(Front::start(store, spec, setting, ())?.0)
+    let config =
+        FrontConfig { control, ..FrontConfig::new(FrontKind::Wrapper, Stdio::Inherit, name_lock) };
+    Ok(Front::start(store, spec, config, ())?.0)
 }
 
 pub(super) fn stand_in(mut front: Front, stderr: Stderr, warn: impl Fn(&str)) -> Ending {

@@ -18,7 +18,7 @@ use crate::error::{Context, Result};
 use crate::record::Store;
 
 /// How long a front gets to answer a claim.
-const ANSWER_PATIENCE: Duration = Duration::from_secs(30);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 /// Nothing announces room in a listener's queue.
 const QUEUE_PAUSE: Duration = Duration::from_millis(1);
 const LONGEST_TOKEN: u64 = 256;
@@ -37,7 +37,7 @@ pub fn claim(socket: impl AsRef<Path>, token_file: impl AsRef<Path>) -> Result<U
         }
         token => token.context_at("read the token", token_file)?,
     };
-    let deadline = now() + ANSWER_PATIENCE;
+    let deadline = now() + ANSWER_TIMEOUT;
     let mut stream = loop {
         match socket::connect(path) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock && now() < deadline => {

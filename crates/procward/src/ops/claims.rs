@@ -8,7 +8,7 @@ use super::terminal::find_session;
 use super::{Judging, Target, list};
 use crate::error::Result;
 use crate::record::{BoundClaim, Found, Hold, Lock, Run, Store, identify};
-use crate::session::{self, Inquiry, Patience, Request, Status};
+use crate::session::{self, Inquiry, Request, Status, WaitLimit};
 
 /// What a claim is on.
 pub(crate) enum Subject {
@@ -22,14 +22,14 @@ pub(crate) fn claim(
     store: &Store,
     subject: Subject,
     terms: &Terms,
-    patience: Patience<'_>,
+    wait_limit: WaitLimit<'_>,
 ) -> Result<Claim> {
     let bound = BoundClaim::new(terms, &identify()?)?;
     match subject {
         Subject::Session(target) => {
             let session = find_session(store, &target)?;
             let key_lock = reserve_key(store, terms, session.id())?;
-            let answer = session.ask_within::<()>(&Request::Claim(bound.clone()), None, patience);
+            let answer = session.ask_within::<()>(&Request::Claim(bound.clone()), None, wait_limit);
             key_lock.retire();
             answer?.ok_or_else(|| session.ended())?;
         }
@@ -56,14 +56,14 @@ pub(crate) fn release(
     store: &Store,
     subject: Subject,
     key: &str,
-    patience: Patience<'_>,
+    wait_limit: WaitLimit<'_>,
 ) -> Result<bool> {
     let (labels, scope) = match subject {
         Subject::Labels(labels, scope) => (labels, scope),
         Subject::Session(target) => {
             let request = Request::Release { key: key.into() };
             return Ok(find_session(store, &target)?
-                .ask_within(&request, None, patience)?
+                .ask_within(&request, None, wait_limit)?
                 .unwrap_or(false));
         }
     };

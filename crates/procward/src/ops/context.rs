@@ -9,7 +9,7 @@ use procward_sys::confinement::{self, Limits};
 
 use crate::error::Result;
 use crate::record::Store;
-use crate::session::Patience;
+use crate::session::WaitLimit;
 
 /// An operation's surroundings. Only procward makes one.
 pub struct Context<'a> {
@@ -19,7 +19,7 @@ pub struct Context<'a> {
     /// The process that is asking.
     pub(crate) client: Option<Pid>,
     pub(crate) requester: &'a Requester,
-    pub(crate) patience: Patience<'a>,
+    pub(crate) wait_limit: WaitLimit<'a>,
 }
 
 /// For whom programs are started. They get the limits and the sandbox of whoever asked for them.

@@ -17,7 +17,7 @@ use crate::error::{Context, Result};
 use crate::placement::{Placement, Purpose};
 use crate::record::{Store, identify};
 use crate::run;
-use crate::session::Outpost;
+use crate::session::HostEndpoint;
 
 /// One thing that was checked.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -157,7 +157,7 @@ fn runs(store: &Store) -> (Level, String) {
 
 fn sessions(store: &Store) -> (Level, String) {
     let terminal = || terminal::open_pty(1, 1).map(drop).context("open a terminal");
-    match Outpost::try_out(store).and_then(|()| terminal()) {
+    match HostEndpoint::try_out(store).and_then(|()| terminal()) {
         Ok(()) => (Level::Ok, "A host can listen, be reached and open a terminal.".into()),
         Err(error) => (Level::Broken, format!("No session, helper or daemon can start: {error}.")),
     }

@@ -8,7 +8,7 @@ use procward_core::wire::ErrorKind;
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::error::{Context, Result};
-use crate::session::Patience;
+use crate::session::WaitLimit;
 
 /// Parsing takes thousands of bytes for each one of a class such as `\w`.
 const LONGEST_PATTERN: usize = 4096;
@@ -32,12 +32,12 @@ impl Pattern {
     }
 
     /// The first match from `start` on. A search cannot be interrupted and can take many seconds,
-    /// so it runs on a thread that is left to finish by itself when patience runs out.
+    /// so it runs on a thread that is left to finish by itself at the limit.
     pub fn find(
         &self,
         text: &[u8],
         start: usize,
-        patience: Patience<'_>,
+        wait_limit: WaitLimit<'_>,
     ) -> Result<Option<Range<usize>>> {
         let search_here = || Ok(self.0.find_at(text, start).map(|found| found.range()));
         if text.len() <= QUICK_BYTES {
@@ -57,7 +57,7 @@ impl Pattern {
             if let Ok(found) = result.try_recv() {
                 return Ok(found);
             }
-            patience.wait(None, |poll| poll.read(false, Some(&done)))?;
+            wait_limit.wait(None, |poll| poll.read(false, Some(&done)))?;
         }
     }
 }

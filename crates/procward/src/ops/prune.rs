@@ -10,7 +10,7 @@ use super::{Query, list, wait};
 use crate::error::Result;
 use crate::record::{Run, Store};
 use crate::run;
-use crate::session::{Patience, Request};
+use crate::session::{Request, WaitLimit};
 
 /// Which idle sessions to end.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -78,9 +78,9 @@ pub fn prune(store: &Store, prune: &Prune) -> Result<Pruned> {
     for (session, closed) in ending {
         let id = session.id();
         let ended = closed.map(|()| {
-            let patience =
-                Patience::default().at_most(Some(run::longest_teardown(&session.record)));
-            wait::for_end(session, patience)
+            let wait_limit =
+                WaitLimit::default().at_most(Some(run::longest_teardown(&session.record)));
+            wait::for_end(session, wait_limit)
         });
         match ended {
             Ok(Ok(report)) if report.cleanup.is_clean() => pruned.stopped.push(id.clone()),

@@ -30,7 +30,7 @@ pub(crate) fn capture(
         spec.policy.owner = context.client.map_or(Owner::Default, Owner::Pid);
     }
     let task = Task::Capture(CaptureOptions { stream: false, ..options });
-    start_front(context, spec, task, &caller)?.attend_capture(context.patience.cancel, |_| Ok(()))
+    start_front(context, spec, task, &caller)?.attend_capture(context.wait_limit.cancel, |_| Ok(()))
 }
 
 pub(crate) fn adopt(context: &Context<'_>, pid: Pid, mut spec: Spec) -> Result<RunId> {

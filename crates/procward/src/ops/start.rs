@@ -41,7 +41,7 @@ pub(crate) fn start(context: &Context<'_>, mut start: Start) -> Result<Started> 
 
     let mut channel = Channel::new(ours);
     channel.send(&Opening { folders: store.folders(), start });
-    let Some(answer) = context.patience.receive_or_withdraw(&mut channel)? else {
+    let Some(answer) = context.wait_limit.receive_or_withdraw(&mut channel)? else {
         return Err(ErrorKind::Failed.because("the session's host died while it was starting"));
     };
     child.wait();

@@ -16,12 +16,12 @@ use crate::capture::whole_characters;
 use crate::channel::encode;
 use crate::error::{Context, Result};
 use crate::record::{Found, Run, Store, check_key, identify};
-use crate::session::{Archive, Handover, Patience, Request, Stretch};
+use crate::session::{Archive, Handover, Request, Stretch, WaitLimit};
 
 /// How long a program gets to make room for input.
-const INPUT_PATIENCE: Duration = Duration::from_secs(30);
+const INPUT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a client of a finished session may leave its output unread.
-const REPLAY_PATIENCE: Duration = Duration::from_secs(10);
+const REPLAY_TIMEOUT: Duration = Duration::from_secs(10);
 pub(super) const PAGE_BYTES: usize = 256 << 10;
 
 /// A session that is live, finished, or known only by its log.
@@ -57,10 +57,10 @@ pub(crate) fn send(
     store: &Store,
     target: &Target,
     input: Input,
-    patience: Patience<'_>,
+    wait_limit: WaitLimit<'_>,
 ) -> Result<u64> {
     let session = find_session(store, target)?;
-    match session.await_answer(&Request::Send(input), patience.at_most(Some(INPUT_PATIENCE))) {
+    match session.await_answer(&Request::Send(input), wait_limit.at_most(Some(INPUT_TIMEOUT))) {
         Err(error) if error.kind == ErrorKind::TimedOut => Err(error.kind.because(format!(
             "session {} is not reading its input, so this was not sent",
             session.record.id
@@ -73,10 +73,10 @@ pub(crate) fn screen(
     store: &Store,
     target: &Target,
     history: bool,
-    patience: Patience<'_>,
+    wait_limit: WaitLimit<'_>,
 ) -> Result<View> {
     let session = find_session(store, target)?;
-    let live = session.ask_within(&Request::Screen { history }, None, patience)?;
+    let live = session.ask_within(&Request::Screen { history }, None, wait_limit)?;
     live.map_or_else(|| Ok(archive(&session)?.view(store, history)), Ok)
 }
 
@@ -84,10 +84,10 @@ pub(crate) fn resize(
     store: &Store,
     target: &Target,
     size: Size,
-    patience: Patience<'_>,
+    wait_limit: WaitLimit<'_>,
 ) -> Result<()> {
     let session = find_session(store, target)?;
-    session.ask_within(&Request::Resize(size), None, patience)?.ok_or_else(|| session.ended())
+    session.ask_within(&Request::Resize(size), None, wait_limit)?.ok_or_else(|| session.ended())
 }
 
 /// What a read of the log does where there is nothing to read yet.
@@ -104,12 +104,12 @@ pub(super) fn read_log(
     from: Option<u64>,
     limit: usize,
     if_empty: IfEmpty,
-    patience: Patience<'_>,
+    wait_limit: WaitLimit<'_>,
 ) -> Result<Stretch> {
     let request = Request::Log { from, limit, wait: if_empty == IfEmpty::Wait };
     let live = match if_empty {
-        IfEmpty::Wait => session.await_answer(&request, patience)?,
-        IfEmpty::Return => session.ask_within(&request, None, patience)?,
+        IfEmpty::Wait => session.await_answer(&request, wait_limit)?,
+        IfEmpty::Return => session.ask_within(&request, None, wait_limit)?,
     };
     live.map_or_else(|| Ok(archive(session)?.read(&session.store, from, limit)), Ok)
 }
@@ -123,7 +123,7 @@ pub(crate) fn logs(
     limit: Option<usize>,
     raw: bool,
     follow: bool,
-    patience: Patience<'_>,
+    wait_limit: WaitLimit<'_>,
 ) -> Result<Page> {
     let session = find_session(store, target)?;
     let mut stretch = read_log(
@@ -131,7 +131,7 @@ pub(crate) fn logs(
         Some(from),
         limit.unwrap_or(PAGE_BYTES).clamp(4, 4 * PAGE_BYTES),
         if follow { IfEmpty::Wait } else { IfEmpty::Return },
-        patience,
+        wait_limit,
     )?;
     if stretch.next() < stretch.end {
         let line_end = stretch.bytes.iter().rposition(|byte| *byte == b'\n').map(|index| index + 1);
@@ -163,7 +163,7 @@ pub(crate) fn attach(
     target: &Target,
     handover: impl FnOnce(&RunId) -> Handover,
     socket: &UnixStream,
-    patience: Patience<'_>,
+    wait_limit: WaitLimit<'_>,
 ) -> Result<Option<Replay>> {
     let session = find_session(store, target)?;
     let handover = handover(session.id());
@@ -174,11 +174,11 @@ pub(crate) fn attach(
         .filter(|key| !key.is_empty())
         .try_for_each(|key| check_key("a key", key))?;
     let request = Request::Attach(handover.clone());
-    if session.ask_within::<()>(&request, Some(socket.as_fd()), patience)?.is_some() {
+    if session.ask_within::<()>(&request, Some(socket.as_fd()), wait_limit)?.is_some() {
         return Ok(None);
     }
-    let (archive, report) = (archive(&session)?, super::wait::for_end(&session, patience)?);
-    socket.set_write_timeout(Some(REPLAY_PATIENCE)).context("use the socket")?;
+    let (archive, report) = (archive(&session)?, super::wait::for_end(&session, wait_limit)?);
+    socket.set_write_timeout(Some(REPLAY_TIMEOUT)).context("use the socket")?;
     Ok(Some(Replay { store: session.store, archive, report, handover }))
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use procward_core::census::Census;
+use procward_core::listing::Listing;
 use procward_core::process::{Pid, Pinned, Presence};
 use procward_core::wire::{
     Discovery, ErrorKind, Process, Reason, Record, Row, Standing, State, Tree,
@@ -50,19 +50,19 @@ pub(crate) fn rows(run: &Run) -> Result<(Vec<Row>, Discovery)> {
     };
     let mut looks = 1..MOST_LOOKS;
     loop {
-        let census = custody.census();
-        if census.discovery == Discovery::Finished || looks.next().is_none() {
-            return Ok((arrange(census, record), census.discovery));
+        let listing = custody.list();
+        if listing.discovery == Discovery::Finished || looks.next().is_none() {
+            return Ok((arrange(listing, record), listing.discovery));
         }
     }
 }
 
 /// Puts each process after its parent.
-fn arrange(census: &Census<System>, record: &Record) -> Vec<Row> {
+fn arrange(listing: &Listing<System>, record: &Record) -> Vec<Row> {
     let proved =
-        census.members.iter().map(|member| row(member.process.clone(), Standing::Proved, None));
-    let spared = census.spared.iter().map(|process| row(process.clone(), Standing::Spared, None));
-    let unresolved = census.unresolved.iter().filter_map(|entry| {
+        listing.members.iter().map(|member| row(member.process.clone(), Standing::Proved, None));
+    let spared = listing.spared.iter().map(|process| row(process.clone(), Standing::Spared, None));
+    let unresolved = listing.unresolved.iter().filter_map(|entry| {
         Some(row(describe(entry.pid?), Standing::Unresolved, Some(entry.reason)))
     });
     let rows: BTreeMap<Pid, Row> =

@@ -16,7 +16,7 @@ use super::{Target, tree};
 use crate::error::Result;
 use crate::record::{Found, Run, Store};
 use crate::run::{self, IfUnrecorded};
-use crate::session::{LastCommand, Patience, Request};
+use crate::session::{LastCommand, Request, WaitLimit};
 
 /// A match may reach this far back into text that was searched before.
 const PATTERN_REACH: usize = 16 << 10;
@@ -50,20 +50,20 @@ pub(crate) fn wait(
     target: &Target,
     until: &Until,
     from: Option<u64>,
-    patience: Patience<'_>,
+    wait_limit: WaitLimit<'_>,
 ) -> Result<Awaited> {
     let any_run = || find_run(store, target);
     let (awaited, what) = match until {
-        Until::Exit => (for_end(&any_run()?, patience).map(Awaited::Exit), "its end".into()),
-        Until::Port(port) => (for_port(&any_run()?, *port, patience), format!("port {port}")),
+        Until::Exit => (for_end(&any_run()?, wait_limit).map(Awaited::Exit), "its end".into()),
+        Until::Port(port) => (for_port(&any_run()?, *port, wait_limit), format!("port {port}")),
         Until::Text(pattern) => (
-            for_text(&find_session(store, target)?, pattern, from, patience),
+            for_text(&find_session(store, target)?, pattern, from, wait_limit),
             format!("/{pattern}/"),
         ),
         Until::Quiet(quiet) => {
-            (for_quiet(&find_session(store, target)?, quiet.0, patience), "quiet".into())
+            (for_quiet(&find_session(store, target)?, quiet.0, wait_limit), "quiet".into())
         }
-        Until::Prompt => (for_prompt(&find_session(store, target)?, patience), "a prompt".into()),
+        Until::Prompt => (for_prompt(&find_session(store, target)?, wait_limit), "a prompt".into()),
     };
     awaited.map_err(|error| match (error.kind, until) {
         (ErrorKind::TimedOut, _) => {
@@ -76,15 +76,15 @@ pub(crate) fn wait(
 }
 
 /// Waits for a run's guards, and finishes the run if they did not.
-pub(crate) fn await_report(store: &Store, id: &RunId, patience: Patience<'_>) -> Result<Report> {
-    for_end(&find_run(store, &id.into())?, patience)
+pub(crate) fn await_report(store: &Store, id: &RunId, wait_limit: WaitLimit<'_>) -> Result<Report> {
+    for_end(&find_run(store, &id.into())?, wait_limit)
 }
 
-pub(super) fn for_end(run: &Run, patience: Patience<'_>) -> Result<Report> {
+pub(super) fn for_end(run: &Run, wait_limit: WaitLimit<'_>) -> Result<Report> {
     let Run { store, record, .. } = run;
     if run.is_here() {
         for guard in [Some(record.keeper), record.front].iter().flatten() {
-            patience.await_exit(guard)?;
+            wait_limit.await_exit(guard)?;
         }
     }
     let filed = || match store.find(&record.id) {
@@ -109,7 +109,7 @@ pub(super) fn for_end(run: &Run, patience: Patience<'_>) -> Result<Report> {
     })
 }
 
-fn for_port(session: &Run, port: u16, patience: Patience<'_>) -> Result<Awaited> {
+fn for_port(session: &Run, port: u16, wait_limit: WaitLimit<'_>) -> Result<Awaited> {
     let mut pause = PORT_PAUSES.0;
     loop {
         let listeners = Listeners::now();
@@ -122,7 +122,7 @@ fn for_port(session: &Run, port: u16, patience: Patience<'_>) -> Result<Awaited>
         if session.state() == State::Abandoned {
             return Err(session.ended());
         }
-        patience.wait(Some(now() + pause), |_| {})?;
+        wait_limit.wait(Some(now() + pause), |_| {})?;
         pause = (pause * 2).min(PORT_PAUSES.1);
     }
 }
@@ -131,12 +131,12 @@ fn for_text(
     session: &Run,
     pattern: &str,
     mut from: Option<u64>,
-    patience: Patience<'_>,
+    wait_limit: WaitLimit<'_>,
 ) -> Result<Awaited> {
     let pattern = Pattern::new(pattern)?;
     let (mut stripper, mut text, mut cut) = (PlainText::new(), Vec::new(), 0);
     loop {
-        let stretch = read_log(session, from, SEARCH_BYTES, IfEmpty::Wait, patience)?;
+        let stretch = read_log(session, from, SEARCH_BYTES, IfEmpty::Wait, wait_limit)?;
         // Line by line, so that the offset does not skip what follows the matching line.
         let (mut offset, mut line_ends) = (stretch.from, Vec::new());
         for line in stretch.bytes.split_inclusive(|byte| *byte == b'\n') {
@@ -144,7 +144,7 @@ fn for_text(
             offset += line.len() as u64;
             line_ends.push((text.len(), offset));
         }
-        if let Some(found) = pattern.find(&text, cut, patience)? {
+        if let Some(found) = pattern.find(&text, cut, wait_limit)? {
             let start = text[..found.start]
                 .iter()
                 .rposition(|byte| *byte == b'\n')
@@ -171,15 +171,20 @@ fn for_text(
     }
 }
 
-fn for_quiet(session: &Run, quiet: Duration, patience: Patience<'_>) -> Result<Awaited> {
-    let mut stretch = read_log(session, Some(u64::MAX), 0, IfEmpty::Return, patience)?;
+fn for_quiet(session: &Run, quiet: Duration, wait_limit: WaitLimit<'_>) -> Result<Awaited> {
+    let mut stretch = read_log(session, Some(u64::MAX), 0, IfEmpty::Return, wait_limit)?;
     while !stretch.finished {
         let quiet_at = now() + quiet;
-        match read_log(session, Some(stretch.end), 0, IfEmpty::Wait, patience.at_most(Some(quiet)))
-        {
+        match read_log(
+            session,
+            Some(stretch.end),
+            0,
+            IfEmpty::Wait,
+            wait_limit.at_most(Some(quiet)),
+        ) {
             Err(error) if error.kind == ErrorKind::TimedOut && now() >= quiet_at => {
                 // Silence may also be a host that is stopped.
-                let confirmed = read_log(session, Some(u64::MAX), 0, IfEmpty::Return, patience)?;
+                let confirmed = read_log(session, Some(u64::MAX), 0, IfEmpty::Return, wait_limit)?;
                 if std::mem::replace(&mut stretch, confirmed).end == stretch.end {
                     break;
                 }
@@ -190,16 +195,16 @@ fn for_quiet(session: &Run, quiet: Duration, patience: Patience<'_>) -> Result<A
     Ok(Awaited::Quiet { offset: stretch.end })
 }
 
-fn for_prompt(session: &Run, patience: Patience<'_>) -> Result<Awaited> {
+fn for_prompt(session: &Run, wait_limit: WaitLimit<'_>) -> Result<Awaited> {
     let command: LastCommand =
-        session.await_answer(&Request::Prompt, patience)?.ok_or_else(|| session.ended())?;
+        session.await_answer(&Request::Prompt, wait_limit)?.ok_or_else(|| session.ended())?;
     let from = command.start.max(command.end.saturating_sub(LONGEST_COMMAND_OUTPUT));
     let mut stretch = read_log(
         session,
         Some(from),
         command.end.saturating_sub(from) as usize,
         IfEmpty::Return,
-        Patience::default(),
+        WaitLimit::default(),
     )?;
     stretch.bytes.truncate(command.end.saturating_sub(stretch.from) as usize);
     let dropped = stretch.from.min(command.end).saturating_sub(command.start);

@@ -22,7 +22,7 @@ use crate::error::{Context, Result, socket_refused};
 use crate::record::{self, Lock, Store, presence, write_atomically};
 
 const FOLDER: &str = "daemon";
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Endpoint {
@@ -210,7 +210,7 @@ impl Endpoint {
     }
 
     fn lock(&self) -> Result<Lock> {
-        self.store.lock(&format!("endpoint-v{}", self.protocol), LOCK_PATIENCE)
+        self.store.lock(&format!("endpoint-v{}", self.protocol), LOCK_TIMEOUT)
     }
 
     /// Removes what a killed daemon left, which may never get a successor of its own protocol.

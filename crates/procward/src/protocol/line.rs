@@ -15,7 +15,7 @@ use super::rpc::{self, Incoming};
 use super::{Cancel, Event, Hello, LONGEST_LINE, Method, Reconnect, Welcome};
 use crate::channel::Channel;
 use crate::error::{Result, socket_refused};
-use crate::session::Patience;
+use crate::session::WaitLimit;
 
 /// What became of a request.
 pub enum Answer<R> {
@@ -97,8 +97,8 @@ impl Line {
         params: &M,
         cancel: BorrowedFd<'_>,
     ) -> Result<Answer<M::Reply>> {
-        let patience = Patience { deadline: None, cancel: Some(cancel) };
-        let answer = self.wire.exchange(params, |channel| patience.receive(channel));
+        let wait_limit = WaitLimit { deadline: None, cancel: Some(cancel) };
+        let answer = self.wire.exchange(params, |channel| wait_limit.receive(channel));
         if answer.as_ref().is_err_and(|error| error.kind == ErrorKind::Cancelled) {
             self.wire.channel.send_encoded(&rpc::notification(
                 Cancel::NAME,

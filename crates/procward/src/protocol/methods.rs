@@ -111,14 +111,14 @@ methods! {
         "capture": RunCapture => Captured, ONCE, Aside, |it, cx| ops::capture(cx, it.spec, it.options, it.caller);
 
         "start": Start => Started, ONCE, InTurn, |it, cx| ops::start(cx, it);
-        "send": Send => Sent, ONCE, InTurn, |it, cx| ops::send(cx.store, &it.target, it.input, cx.patience).map(|offset| Sent { offset });
-        "screen": Screen => View, REPEATABLE, InTurn, |it, cx| ops::screen(cx.store, &it.target, it.history, cx.patience);
-        "resize": Resize => (), REPEATABLE, InTurn, |it, cx| ops::resize(cx.store, &it.target, it.size, cx.patience);
-        "logs": Logs => Page, REPEATABLE, Aside, |it, cx| ops::logs(cx.store, &it.target, it.from, it.limit, it.raw, it.follow, cx.patience);
-        "wait": Wait => Awaited, REPEATABLE, Aside, |it, cx| ops::wait(cx.store, &it.target, &it.until, it.from, cx.patience.at_most(it.timeout.map(|limit| limit.0)));
+        "send": Send => Sent, ONCE, InTurn, |it, cx| ops::send(cx.store, &it.target, it.input, cx.wait_limit).map(|offset| Sent { offset });
+        "screen": Screen => View, REPEATABLE, InTurn, |it, cx| ops::screen(cx.store, &it.target, it.history, cx.wait_limit);
+        "resize": Resize => (), REPEATABLE, InTurn, |it, cx| ops::resize(cx.store, &it.target, it.size, cx.wait_limit);
+        "logs": Logs => Page, REPEATABLE, Aside, |it, cx| ops::logs(cx.store, &it.target, it.from, it.limit, it.raw, it.follow, cx.wait_limit);
+        "wait": Wait => Awaited, REPEATABLE, Aside, |it, cx| ops::wait(cx.store, &it.target, &it.until, it.from, cx.wait_limit.at_most(it.timeout.map(|limit| limit.0)));
 
-        "claim": MakeClaim => Claim, REPEATABLE, InTurn, |it, cx| ops::claims::claim(cx.store, it.on.subject()?, &it.terms, cx.patience);
-        "release": Release => Released, REPEATABLE, InTurn, |it, cx| ops::claims::release(cx.store, it.on.subject()?, &it.key, cx.patience).map(|released| Released { released });
+        "claim": MakeClaim => Claim, REPEATABLE, InTurn, |it, cx| ops::claims::claim(cx.store, it.on.subject()?, &it.terms, cx.wait_limit);
+        "release": Release => Released, REPEATABLE, InTurn, |it, cx| ops::claims::release(cx.store, it.on.subject()?, &it.key, cx.wait_limit).map(|released| Released { released });
         "prune": Prune => Pruned, ONCE, Aside, |it, cx| ops::prune(cx.store, &it);
     }
 }

@@ -6,7 +6,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use procward_core::census::Census;
+use procward_core::listing::Listing;
 use procward_core::process::{Identity, Pinned, Presence};
 use procward_core::wire::{
     Cleanup, Discovery, EndedBy, Kind, Machine, Outcome, Phase, Process, Reason, Record, RunId,
@@ -21,7 +21,7 @@ use crate::channel::encode;
 use crate::error::Context;
 use crate::record::{Store, write_atomically};
 
-const LEASE_PATIENCE: Duration = Duration::from_secs(2);
+const LEASE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A record can name any path, so only a folder that is named after the run is touched.
 fn lease_of(record: &Record) -> Option<Lease> {
@@ -31,16 +31,16 @@ fn lease_of(record: &Record) -> Option<Lease> {
 /// Kills the lease, unless it may hold something that is to live. What is moved out now may have
 /// forked since the listing, so the kill waits for a listing that shows nothing to move.
 /// Says whether it was killed.
-pub fn kill_lease(record: &Record, census: &Census<System>) -> bool {
+pub fn kill_lease(record: &Record, listing: &Listing<System>) -> bool {
     let Some(lease) = lease_of(record) else { return false };
-    let mut is_safe = census.discovery != Discovery::Exhausted;
-    for spared in census.spared.iter().filter(|process| lease.holds(process.pid)) {
+    let mut is_safe = listing.discovery != Discovery::Exhausted;
+    for spared in listing.spared.iter().filter(|process| lease.holds(process.pid)) {
         is_safe = false;
         // If it stays, members are signalled one by one, and the lease is reported.
         let _ = lease.evict(spared.pid);
     }
     let mut protected =
-        census.unresolved.iter().filter_map(|entry| entry.pid).chain([this_process::pid()]);
+        listing.unresolved.iter().filter_map(|entry| entry.pid).chain([this_process::pid()]);
     is_safe && !protected.any(|pid| lease.holds(pid)) && lease.kill().is_ok()
 }
 
@@ -49,7 +49,7 @@ pub fn release(
     store: &Store,
     record: &Record,
     cleanup: &mut Cleanup,
-    census: impl FnMut() -> Census<System>,
+    listing: impl FnMut() -> Listing<System>,
 ) {
     for file in &record.files {
         if files::stamp(file.path.as_path()).is_ok_and(|stamp| stamp == file.stamp) {
@@ -61,7 +61,7 @@ pub fn release(
         cleanup.spoil(Unresolved::general(reason, Some(format!("{}: {cause}", path.display()))));
     };
     if let Some(lease) = lease_of(record)
-        && let Err(cause) = remove_lease(&lease, record, census)
+        && let Err(cause) = remove_lease(&lease, record, listing)
     {
         return spoil(Reason::LeaseNotRemoved, lease.path(), cause);
     }
@@ -80,12 +80,12 @@ pub fn release(
 fn remove_lease(
     lease: &Lease,
     record: &Record,
-    mut census: impl FnMut() -> Census<System>,
+    mut listing: impl FnMut() -> Listing<System>,
 ) -> io::Result<()> {
     let began = Instant::now();
     loop {
         match lease.remove() {
-            Err(_) if began.elapsed() < LEASE_PATIENCE => _ = kill_lease(record, &census()),
+            Err(_) if began.elapsed() < LEASE_TIMEOUT => _ = kill_lease(record, &listing()),
             result => return result,
         }
         std::thread::sleep((began.elapsed() / 2).min(Duration::from_millis(50)));
@@ -142,7 +142,7 @@ pub fn finish_nested<'a>(
                 inner.phase = Phase::Stopping(EndedBy::Stop);
             }
             let mut cleanup = Cleanup::new(outer.proof, Vec::new(), Vec::new(), Vec::new());
-            release(store, &inner, &mut cleanup, Census::empty);
+            release(store, &inner, &mut cleanup, Listing::empty);
             file(store, &inner, cleanup);
         }
     }

@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use procward_core::Moment;
-use procward_core::census::{Census, Family};
 use procward_core::ledger::{Ledger, Observer};
+use procward_core::listing::{DescendantWalk, Listing};
 use procward_core::process::{Identity, Member, Pid, Pinned, Spare};
 use procward_core::teardown::{Plan, Progress, Teardown};
 use procward_core::wire::{Cleanup, EndedBy, Outcome, Phase, Proof, Record, TermScope, Usage};
-use procward_sys::children::{self, Brood};
+use procward_sys::children::{self, Children};
 use procward_sys::machine::now;
 use procward_sys::table::System;
 use procward_sys::{procfs, this_process};
 
-use super::scribe::Scribe;
+use super::writer::RecordWriter;
 use super::{conclude, prepare, scratch};
 use crate::chore::{self, Chore};
 use crate::error::Result;
@@ -25,24 +25,24 @@ const LEDGER_BUDGET: usize = 4096;
 pub struct Custody {
     pub store: Store,
     pub record: Record,
-    pub(super) scribe: Scribe,
+    pub(super) writer: RecordWriter,
     table: System,
     evidence: Evidence,
-    last: Census<System>,
+    last: Listing<System>,
     teardown: Option<Teardown>,
     looks: u32,
 }
 
 enum Evidence {
     /// Everything below this subreaper is a member.
-    Descent(Family, Identity),
+    Descent(DescendantWalk, Identity),
     Ledger(Box<Ledger<System>>),
 }
 
 impl Custody {
     /// For a run that is everything below the live subreaper `guard`.
     pub fn below(store: &Store, record: Record, guard: Identity) -> Self {
-        Self::new(store, record, Evidence::Descent(Family::default(), guard))
+        Self::new(store, record, Evidence::Descent(DescendantWalk::default(), guard))
     }
 
     /// For a run that no subreaper holds. `adopted` is a root that is taken on the user's word.
@@ -61,21 +61,21 @@ impl Custody {
         Self {
             store,
             record,
-            scribe: Scribe::default(),
+            writer: RecordWriter::default(),
             table,
             evidence,
-            last: Census::empty(),
+            last: Listing::empty(),
             teardown: None,
             looks: 0,
         }
     }
 
     /// Lists the run. This signals nothing and writes nothing.
-    pub fn census(&mut self) -> &Census<System> {
+    pub fn list(&mut self) -> &Listing<System> {
         let record = &self.record;
         self.last = match &mut self.evidence {
-            Evidence::Descent(family, guard) => {
-                family.census(&self.table, guard, record.root.as_ref(), Spare(&record.spare))
+            Evidence::Descent(walk, guard) => {
+                walk.list(&self.table, guard, record.root.as_ref(), Spare(&record.spare))
             }
             Evidence::Ledger(ledger) => ledger.refresh(&self.table, LEDGER_BUDGET),
         };
@@ -93,9 +93,9 @@ impl Custody {
         let mut notes = self.record.notes.clone();
         match &self.evidence {
             Evidence::Ledger(ledger) => notes.clone_from(&ledger.record().notes),
-            Evidence::Descent(family, _) => {
+            Evidence::Descent(walk, _) => {
                 notes.members = self.last.members.iter().map(|member| member.identity()).collect();
-                notes.spared.clone_from(family.spared());
+                notes.spared.clone_from(walk.spared());
             }
         }
         if notes == self.record.notes {
@@ -108,7 +108,7 @@ impl Custody {
     /// Stores the record, or gives up soon.
     pub fn save(&mut self) -> Result<()> {
         let (store, record) = (self.store.clone(), self.record.clone());
-        self.scribe.write(move || store.save(&record))
+        self.writer.write(move || store.save(&record))
     }
 
     /// Begins the teardown. An earlier attempt's reason stands.
@@ -128,7 +128,7 @@ impl Custody {
     /// Lists the run and sends the signals that are due. Returns when to look again, or `None`
     /// when it is time to conclude.
     pub fn look(&mut self) -> Option<Moment> {
-        self.census();
+        self.list();
         self.looks += 1;
         // A ledger's proof must be on record before it is acted on. A subreaper holds its run
         // anyway, and writes only once that has proved slow to end. No failure stops a teardown.
@@ -152,12 +152,12 @@ impl Custody {
         }
     }
 
-    /// Gives the verdict and disposes of the run's files. `brood` is what the kernel last said to
+    /// Gives the verdict and disposes of the run's files. `children` is what the kernel last said to
     /// the run's subreaper about its children, and `Some` from any other caller.
-    pub fn conclude(mut self, brood: Brood) -> Outcome {
-        let is_proved_empty = brood == Brood::None;
+    pub fn conclude(mut self, children: Children) -> Outcome {
+        let is_proved_empty = children == Children::None;
         if is_proved_empty {
-            self.last = Census::empty();
+            self.last = Listing::empty();
         }
         let proof = if is_proved_empty { Proof::Kernel } else { Proof::Observed };
         let teardown = self.teardown.take();
@@ -168,18 +168,18 @@ impl Custody {
         let seen = || teardown.iter().flat_map(Teardown::lineage);
         if cleanup.is_clean() {
             conclude::finish_nested(&self.store, seen(), &cleanup);
-            if let Evidence::Descent(family, _) = &self.evidence {
-                self.record.notes.spared.clone_from(family.spared());
+            if let Evidence::Descent(walk, _) = &self.evidence {
+                self.record.notes.spared.clone_from(walk.spared());
             }
             let (store, record) = (self.store.clone(), self.record.clone());
             conclude::release(&store, &record, &mut cleanup, || {
-                self.census();
-                std::mem::replace(&mut self.last, Census::empty())
+                self.list();
+                std::mem::replace(&mut self.last, Listing::empty())
             });
         } else {
             let _ = self.save_notes();
         }
-        self.scribe.finish();
+        self.writer.finish();
         let filed = conclude::file(&self.store, &self.record, cleanup);
         let (cpu_ms, peak_memory_bytes) = children::usage();
         let lineage = seen().map(|(_, process)| process.clone()).collect();
@@ -187,9 +187,9 @@ impl Custody {
     }
 
     /// The same for a guard, which can leave a process behind to remove a scratch folder later.
-    pub fn conclude_as_guard(self, brood: Brood) -> Outcome {
+    pub fn conclude_as_guard(self, children: Children) -> Outcome {
         let (store, has_scratch) = (self.store.clone(), self.record.scratch.is_some());
-        let outcome = self.conclude(brood);
+        let outcome = self.conclude(children);
         if has_scratch && scratch::is_kept(&store, &outcome.report.id) {
             // Without it, the next `sweep` removes the folder.
             let _ = chore::start(&store, Chore::RemoveScratch(outcome.report.id.clone()));

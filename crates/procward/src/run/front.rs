@@ -10,7 +10,7 @@ use procward_core::wire::{
     EndedBy, ErrorKind, Kind, Notice, Order, OsText, Phase, Record, RunId, Spec,
 };
 use procward_sys::cgroup::Lease;
-use procward_sys::children::{self, Brood, Change};
+use procward_sys::children::{self, Change, Children};
 use procward_sys::lifeline::Lifeline;
 use procward_sys::machine::now;
 use procward_sys::poll::{self, Interest, Poll};
@@ -19,7 +19,7 @@ use procward_sys::signals::{self, Inbox, Inheritance, Received, Source};
 use procward_sys::spawn::Stdio;
 use procward_sys::table::System;
 
-use super::keeper::{self, Charge, Listeners, Message};
+use super::keeper::{self, KeeperConfig, Listeners, Message};
 use super::{Custody, Publications, prepare};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
@@ -30,7 +30,7 @@ const LONGEST_KEEPER_STOP: Duration = Duration::from_secs(1);
 
 /// How a front stands to its caller.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Manner {
+pub enum FrontKind {
     /// It stands in for the command, and stops when that stops.
     Wrapper,
     /// It serves the command's input and output.
@@ -40,8 +40,8 @@ pub enum Manner {
 }
 
 /// What a run needs besides its spec.
-pub struct Setting {
-    pub manner: Manner,
+pub struct FrontConfig {
+    pub kind: FrontKind,
     pub stdio: Stdio,
     /// Held until the record shows that the name is taken.
     pub name_lock: Option<NameLock>,
@@ -50,9 +50,9 @@ pub struct Setting {
     pub enrolment: Option<Enrolment>,
 }
 
-impl Setting {
-    pub fn new(manner: Manner, stdio: Stdio, name_lock: Option<NameLock>) -> Self {
-        Self { manner, stdio, name_lock, control: None, enrolment: None }
+impl FrontConfig {
+    pub fn new(kind: FrontKind, stdio: Stdio, name_lock: Option<NameLock>) -> Self {
+        Self { kind, stdio, name_lock, control: None, enrolment: None }
     }
 }
 
@@ -87,8 +87,8 @@ pub struct Front {
 impl Front {
     /// Forks the keeper, which starts the command. `own` is what only the front may hold, such as
     /// its ends of the command's pipes; it is dropped in the keeper and handed back here.
-    pub fn start<T>(store: &Store, spec: &Spec, setting: Setting, own: T) -> Result<(Self, T)> {
-        Self::start_publishing(store, spec, setting, |_| Ok(own))
+    pub fn start<T>(store: &Store, spec: &Spec, config: FrontConfig, own: T) -> Result<(Self, T)> {
+        Self::start_publishing(store, spec, config, |_| Ok(own))
     }
 
     /// The same for a run with files of its own. `publish` makes them, and `own`, once no signal
@@ -96,10 +96,10 @@ impl Front {
     pub fn start_publishing<T>(
         store: &Store,
         spec: &Spec,
-        setting: Setting,
+        config: FrontConfig,
         publish: impl FnOnce(&mut Publications) -> Result<T>,
     ) -> Result<(Self, T)> {
-        let Setting { manner, stdio, name_lock, control, enrolment } = setting;
+        let FrontConfig { kind, stdio, name_lock, control, enrolment } = config;
         let (machine, table) = (identify()?, System::default());
         let me = prepare::this_process(&table)?;
         let mut prepared = prepare::prepare(spec, enrolment, machine, &me)?;
@@ -108,7 +108,7 @@ impl Front {
         let mut published = Publications::default();
         let own = publish(&mut published)?;
         prepared.record.files = published.stamped();
-        let is_pure = me.identity.pid != Pid::INIT && children::brood() == Brood::None;
+        let is_pure = me.identity.pid != Pid::INIT && children::check() == Children::None;
         children::adopt_orphans().context("become a subreaper")?;
         let (ours, keepers) = UnixStream::pair().context("make a socket")?;
         let (lifeline, anchor) = Lifeline::new().context("make a pipe")?;
@@ -116,10 +116,10 @@ impl Front {
         let Some(keeper) = children::fork().context("start the keeper")? else {
             drop((ours, own));
             let signals =
-                if manner == Manner::Wrapper { inbox.inheritance } else { Inheritance::FRESH };
-            let charge = Charge {
+                if kind == FrontKind::Wrapper { inbox.inheritance } else { Inheritance::FRESH };
+            let config = KeeperConfig {
                 policy: &spec.policy,
-                manner,
+                kind,
                 prepared,
                 image,
                 stdio,
@@ -128,7 +128,7 @@ impl Front {
                 lifeline: (lifeline, anchor),
             };
             let listeners = Listeners { front: Channel::new(keepers), control };
-            keeper::run(store, charge, &me, inbox, listeners, published)
+            keeper::run(store, config, &me, inbox, listeners, published)
         };
         let mut channel = Channel::new(ours);
         // Done here, while the keeper is being scheduled and makes the root, these take no time.
@@ -261,10 +261,10 @@ impl Front {
         self.is_over && self.notices.is_empty()
     }
 
-    fn reap(&mut self) -> Brood {
+    fn reap(&mut self) -> Children {
         // The keeper's last words name the root, and they came before its death handed that over.
         let mut exits = Vec::new();
-        let brood = children::reap(|pid, change| {
+        let children = children::reap(|pid, change| {
             if pid == self.keeper {
                 let is_stopped = matches!(change, Change::Stopped(_));
                 self.continue_keeper_at = is_stopped.then(|| now() + LONGEST_KEEPER_STOP);
@@ -284,7 +284,7 @@ impl Front {
                 self.announce(Notice::RootExited(exit));
             }
         }
-        brood
+        children
     }
 
     /// Nothing is alive when the front returns, not even the keeper.
@@ -323,7 +323,7 @@ impl Front {
         };
         custody.begin(EndedBy::GuardLost, Duration::ZERO);
         let mut next_look = custody.look();
-        while let Some(moment) = next_look.filter(|_| self.reap() == Brood::Some) {
+        while let Some(moment) = next_look.filter(|_| self.reap() == Children::Some) {
             if poll::wait_for(&self.inbox, Interest::Read, Some(moment)) {
                 while self.inbox.receive().is_some() {}
             }
@@ -331,9 +331,9 @@ impl Front {
                 next_look = custody.look();
             }
         }
-        let brood = self.reap();
+        let children = self.reap();
         custody.record.exit = self.record.exit;
-        let outcome = custody.conclude_as_guard(brood);
+        let outcome = custody.conclude_as_guard(children);
         if let (Some(error), Some(control)) = (&outcome.report_error, &mut self.control) {
             control.send(&Notice::Warning(error.message.clone()));
         }

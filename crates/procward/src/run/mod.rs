@@ -8,14 +8,14 @@ mod prepare;
 mod publications;
 mod recover;
 mod scratch;
-mod scribe;
 mod stop;
 mod upkeep;
 mod watcher;
+mod writer;
 
 pub use conclude::remove_stale_leases;
 pub use custody::Custody;
-pub use front::{Enrolment, Front, Manner, Setting};
+pub use front::{Enrolment, Front, FrontConfig, FrontKind};
 pub use prepare::{ancestors_from, check_tags, rehearse, this_process};
 pub use publications::Publications;
 pub use recover::{IfUnrecorded, is_provably_over, longest_teardown, recover, recover_all};

@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use procward_core::Moment;
-use procward_core::census::Census;
+use procward_core::listing::Listing;
 use procward_core::wire::{
     Cleanup, CutOff, Discovery, EndedBy, ErrorKind, Kind, Outcome, Phase, Proof, Record,
 };
-use procward_sys::children::Brood;
+use procward_sys::children::Children;
 use procward_sys::machine::{self, now};
 use procward_sys::signals::Deferral;
 use procward_sys::this_process;
@@ -87,7 +87,7 @@ impl Recovery {
             (self.due, self.work) = (moment, Some((custody, lock)));
             return None;
         }
-        let outcome = custody.conclude(Brood::Some);
+        let outcome = custody.conclude(Children::Some);
         lock.into_iter().for_each(Lock::retire);
         Some(Ok(Some(outcome)))
     }
@@ -159,7 +159,7 @@ fn finish_from_afar(run: &Run, mut record: Record) -> Result<Outcome> {
         record.cut_off_by = (record.kind == Kind::Session).then_some(CutOff::Reboot);
     }
     let mut cleanup = Cleanup::new(Proof::Observed, Vec::new(), Vec::new(), Vec::new());
-    conclude::release(&run.store, &record, &mut cleanup, Census::empty);
+    conclude::release(&run.store, &record, &mut cleanup, Listing::empty);
     Ok(conclude::file(&run.store, &record, cleanup))
 }
 
@@ -175,9 +175,9 @@ pub fn is_provably_over(run: &Run) -> bool {
     }
     let mut custody = Custody::by_ledger(store, record.clone(), None);
     for _ in 0..MOST_LOOKS {
-        let census = custody.census();
-        if census.discovery == Discovery::Finished {
-            return census.is_clear();
+        let listing = custody.list();
+        if listing.discovery == Discovery::Finished {
+            return listing.is_clear();
         }
     }
     false

@@ -81,17 +81,17 @@ enum Use {
 
 fn user_of(custody: &mut Custody) -> Use {
     for _ in 0..MOST_LOOKS {
-        let census = custody.census();
-        let members = census.members.iter().map(|member| &member.process);
-        if let Some(process) = census.spared.iter().chain(members).next() {
+        let listing = custody.list();
+        let members = listing.members.iter().map(|member| &member.process);
+        if let Some(process) = listing.spared.iter().chain(members).next() {
             return Use::By(process.pid);
         }
-        if census.discovery == Discovery::Finished {
+        if listing.discovery == Discovery::Finished {
             let doubted =
-                census.unresolved.iter().find_map(|entry| entry.command.as_ref().and(entry.pid));
+                listing.unresolved.iter().find_map(|entry| entry.command.as_ref().and(entry.pid));
             return match doubted {
                 Some(pid) => Use::By(pid),
-                None if census.is_clear() => Use::Over,
+                None if listing.is_clear() => Use::Over,
                 None => Use::Unknown,
             };
         }

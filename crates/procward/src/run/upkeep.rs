@@ -72,7 +72,7 @@ impl Upkeep {
 
     fn repair(&mut self, custody: &mut Custody) {
         let (store, record) = (custody.store.clone(), custody.record.clone());
-        let enrolled = custody.scribe.write(move || {
+        let enrolled = custody.writer.write(move || {
             let lock = store.enrol(&record)?;
             store.advertise();
             Ok(lock)

@@ -6,7 +6,7 @@ use std::time::Duration;
 use procward_core::lifetime::{Action, Event, Lifetime};
 use procward_core::process::{Miss, Pid, Pinned, ProcessTable, Signal};
 use procward_core::wire::{EndedBy, ErrorKind, Exit, Mark, OsText, Owner, Record, RunId, Spec};
-use procward_sys::children::{self, Brood};
+use procward_sys::children::{self, Children};
 use procward_sys::descriptors::{self, Stderr};
 use procward_sys::folder_watch::FolderWatch;
 use procward_sys::handle::Handle;
@@ -139,7 +139,7 @@ impl Watcher {
         let _ = std::env::set_current_dir("/");
         record.keeper = prepare::this_process(&System::default())?.identity;
         let mut custody = Custody::by_ledger(store, record, Some(root));
-        custody.census();
+        custody.list();
         let upkeep = Upkeep::new(store.enrol(&custody.record)?);
         store.advertise();
         custody.save_notes()?;
@@ -161,7 +161,7 @@ impl Watcher {
             if actions.any(|action| matches!(action, Action::TearDown { .. })) {
                 break false;
             }
-            if self.custody.census().is_clear() {
+            if self.custody.list().is_clear() {
                 break true;
             }
             let _ = self.custody.save_notes();
@@ -171,7 +171,7 @@ impl Watcher {
             self.custody.begin(self.lifetime.ended_by(), Duration::ZERO);
             self.custody.look_until_over();
         }
-        self.custody.conclude(Brood::Some);
+        self.custody.conclude(Children::Some);
     }
 
     fn wait(&mut self) -> Vec<Event> {

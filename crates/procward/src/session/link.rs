@@ -19,9 +19,9 @@ use crate::error::{Result, socket_refused};
 use crate::record::{Run, Store, presence};
 
 /// How long a host gets for a request that it can serve at once.
-const ANSWER_PATIENCE: Duration = Duration::from_secs(5);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 /// The same in a listing, which one stopped host must not hold up.
-const SURVEY_PATIENCE: Duration = Duration::from_secs(1);
+const SURVEY_TIMEOUT: Duration = Duration::from_secs(1);
 /// A host's socket is missing while it starts, exits or makes its folder again.
 const RECONNECT_PAUSES: (Duration, Duration) =
     (Duration::from_millis(2), Duration::from_millis(250));
@@ -32,13 +32,13 @@ const SURVEY_BATCH: usize = 256;
 
 /// How long a caller will wait.
 #[derive(Clone, Copy, Default)]
-pub struct Patience<'a> {
+pub struct WaitLimit<'a> {
     pub deadline: Option<Moment>,
     /// Becomes readable when the caller has given up.
     pub cancel: Option<BorrowedFd<'a>>,
 }
 
-impl Patience<'_> {
+impl WaitLimit<'_> {
     /// At most this long from now.
     pub fn at_most(self, limit: Option<Duration>) -> Self {
         Self {
@@ -47,7 +47,7 @@ impl Patience<'_> {
         }
     }
 
-    /// Waits once for what `watch` adds, or until `wake_at`. Fails when patience has run out.
+    /// Waits once for what `watch` adds, or until `wake_at`. Fails when the limit is reached.
     pub fn wait<'w>(
         &'w self,
         wake_at: Option<Moment>,
@@ -113,7 +113,7 @@ impl Run {
         request: &Request,
         passed: Option<BorrowedFd<'_>>,
     ) -> Result<Option<T>> {
-        self.ask_within(request, passed, Patience::default())
+        self.ask_within(request, passed, WaitLimit::default())
     }
 
     /// The same for a caller who may give up sooner.
@@ -121,10 +121,10 @@ impl Run {
         &self,
         request: &Request,
         passed: Option<BorrowedFd<'_>>,
-        patience: Patience<'_>,
+        wait_limit: WaitLimit<'_>,
     ) -> Result<Option<T>> {
-        let answer = self.exchange(request, passed, patience.at_most(Some(ANSWER_PATIENCE)));
-        let is_callers_time_up = patience.deadline.is_some_and(|deadline| now() >= deadline);
+        let answer = self.exchange(request, passed, wait_limit.at_most(Some(ANSWER_TIMEOUT)));
+        let is_callers_time_up = wait_limit.deadline.is_some_and(|deadline| now() >= deadline);
         match answer {
             Err(error) if error.kind == ErrorKind::TimedOut && !is_callers_time_up => {
                 Err(self.silent())
@@ -137,9 +137,9 @@ impl Run {
     pub fn await_answer<T: DeserializeOwned>(
         &self,
         request: &Request,
-        patience: Patience<'_>,
+        wait_limit: WaitLimit<'_>,
     ) -> Result<Option<T>> {
-        self.exchange(request, None, patience)
+        self.exchange(request, None, wait_limit)
     }
 
     /// The error for an operation that needs a live host.
@@ -159,7 +159,7 @@ impl Run {
         &self,
         request: &Request,
         passed: Option<BorrowedFd<'_>>,
-        patience: Patience<'_>,
+        wait_limit: WaitLimit<'_>,
     ) -> Result<Option<T>> {
         let (mut unreachable_since, mut pause) = (None, RECONNECT_PAUSES.0);
         loop {
@@ -167,9 +167,9 @@ impl Run {
                 Ok(mut channel) => {
                     unreachable_since = None;
                     let answer: Option<Result<T>> = if request.has_effect() {
-                        patience.receive_or_withdraw(&mut channel)?
+                        wait_limit.receive_or_withdraw(&mut channel)?
                     } else {
-                        patience.receive(&mut channel)?
+                        wait_limit.receive(&mut channel)?
                     };
                     if let Some(answer) = answer {
                         return answer.map(Some);
@@ -184,10 +184,10 @@ impl Run {
             if let Some(cause) = failure.filter(|it| it.kind() == io::ErrorKind::PermissionDenied) {
                 return Err(socket_refused("reach a session", &cause));
             }
-            if now() >= *unreachable_since.get_or_insert_with(now) + ANSWER_PATIENCE {
+            if now() >= *unreachable_since.get_or_insert_with(now) + ANSWER_TIMEOUT {
                 return Err(self.silent());
             }
-            patience.wait(Some(now() + pause), |_| {})?;
+            wait_limit.wait(Some(now() + pause), |_| {})?;
             pause = (pause * 2).min(RECONNECT_PAUSES.1);
         }
     }
@@ -229,7 +229,7 @@ pub fn survey(sessions: &[&Run], inquiry: &Inquiry) -> Vec<Result<Status, String
     for batch in sessions.chunks(SURVEY_BATCH) {
         let calls: Vec<_> =
             batch.iter().map(|run| call(&run.store, run.id(), &request, None)).collect();
-        let deadline = now() + SURVEY_PATIENCE;
+        let deadline = now() + SURVEY_TIMEOUT;
         answers.extend(calls.into_iter().map(|channel| {
             let answer = channel
                 .map_err(|_| "its host cannot be reached")?

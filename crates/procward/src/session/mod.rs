@@ -11,8 +11,8 @@ mod shell;
 
 pub use archive::Archive;
 pub use dependents::Dependents;
-pub use host::{Console, Host, Opening, Outpost, serve};
-pub use link::{Patience, call, survey};
+pub use host::{Console, Host, HostEndpoint, Opening, serve};
+pub use link::{WaitLimit, call, survey};
 pub use log::Log;
 pub use request::{Handover, Inquiry, Request, Status, Stretch};
 

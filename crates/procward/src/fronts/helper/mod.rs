@@ -1,6 +1,6 @@
 //! A helper's front: it waits for the owner, serves it, and ends the run when it goes.
 
-mod door;
+mod acceptor;
 mod log;
 mod relay;
 
@@ -17,7 +17,7 @@ use procward_core::wire::{
 use procward_sys::descriptors::{self, Stderr};
 use procward_sys::handle::Handle;
 use procward_sys::machine::now;
-use procward_sys::poll::{Interest, Poll, Standing};
+use procward_sys::poll::{Interest, Poll, PreparedPoll};
 use procward_sys::spawn::Stdio;
 use procward_sys::this_process;
 
@@ -27,21 +27,21 @@ use crate::error::{Context, Result};
 use crate::helper::WELCOME;
 use crate::ops::reserve_name_after;
 use crate::record::Store;
-use crate::run::{Front, Manner, Setting};
-use door::{Door, Owner};
+use crate::run::{Front, FrontConfig, FrontKind};
+use acceptor::{Acceptor, Owner};
 use log::Log;
 use relay::{Flow, Pipes, Relay};
 
 /// From the owner's orderly close to TERM.
 const CLOSING_TIME: Duration = Duration::from_secs(1);
 /// How long the last output waits for an owner that has closed and does not read.
-const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
-/// After this many turns of nothing but requests and replies, a standing set repays its making.
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(2);
+/// After this many turns of nothing but requests and replies, a prepared set repays its making.
 const CALM_TURNS: u32 = 16;
 
 struct Server {
     front: Front,
-    door: Door,
+    acceptor: Acceptor,
     log: Log,
     /// Until the claim.
     pipes: Option<Pipes>,
@@ -66,7 +66,7 @@ enum Wake {
     Owner,
     Closed,
     Relay(Flow),
-    Door,
+    Acceptor,
     Log,
 }
 
@@ -86,20 +86,20 @@ pub fn serve(
     let _ = std::env::set_current_dir("/");
     server.hear_front(&warn);
     let mut calm_turns = 0;
-    let mut standing = None;
+    let mut prepared = None;
     while !server.front.is_over() {
-        let wakes = match &standing {
-            Some(standing) => Standing::wait(standing),
+        let wakes = match &prepared {
+            Some(prepared) => PreparedPoll::wait(prepared),
             None => server.watches().wait(server.next_deadline()),
         };
         wakes.iter().for_each(|wake| server.attend(*wake, &warn));
         server.keep_time();
         if !server.is_calm(&wakes) {
-            (calm_turns, standing) = (0, None);
+            (calm_turns, prepared) = (0, None);
         } else if calm_turns < CALM_TURNS {
             calm_turns += 1;
-        } else if standing.is_none() {
-            standing = server.watches().stand().ok();
+        } else if prepared.is_none() {
+            prepared = server.watches().prepare().ok();
         }
     }
     Ok(server.finish(store, &warn))
@@ -121,20 +121,21 @@ impl Server {
             spec.policy.owner = SpecOwner::None;
         }
         let rehearse = || {
-            Door::rehearse(store, &spec, options)?;
+            Acceptor::rehearse(store, &spec, options)?;
             crate::run::rehearse(&spec)
         };
         let name_lock = reserve_name_after(store, &spec.tags, rehearse)?;
         let (stdio, pipes, errors) = connect().context("connect the helper")?;
-        let setting = Setting { control, ..Setting::new(Manner::Server, stdio, name_lock) };
-        let (front, (door, pipes, errors)) =
-            Front::start_publishing(store, &spec, setting, |published| {
-                Ok((Door::open(options, published)?, pipes, errors))
+        let config =
+            FrontConfig { control, ..FrontConfig::new(FrontKind::Server, stdio, name_lock) };
+        let (front, (acceptor, pipes, errors)) =
+            Front::start_publishing(store, &spec, config, |published| {
+                Ok((Acceptor::open(options, published)?, pipes, errors))
             })?;
         Ok(Self {
             log: Log::new(store, &front.record.id, errors),
             front,
-            door,
+            acceptor,
             pipes: Some(pipes),
             service: None,
             deadline: Some((now() + options.claim_within.0, EndedBy::Timeout)),
@@ -157,14 +158,14 @@ impl Server {
         }
         // Nobody is welcomed to a command that could not be executed.
         if self.ending.root.is_some() {
-            self.door.watch(&mut poll, Wake::Door);
+            self.acceptor.watch(&mut poll, Wake::Acceptor);
         }
         self.log.watch(&mut poll, Wake::Log);
         poll
     }
 
     fn next_deadline(&self) -> Option<Moment> {
-        self.deadline.map(|(moment, _)| moment).into_iter().chain(self.door.deadline()).min()
+        self.deadline.map(|(moment, _)| moment).into_iter().chain(self.acceptor.deadline()).min()
     }
 
     /// Whether this turn only relayed. Calm turns in a row leave the same watches.
@@ -177,7 +178,7 @@ impl Server {
     fn attend(&mut self, wake: Wake, warn: &impl Fn(&str)) {
         match (wake, &mut self.service) {
             (Wake::Front, _) => self.hear_front(warn),
-            (Wake::Door, _) => self.answer_door(),
+            (Wake::Acceptor, _) => self.answer_door(),
             (Wake::Log, _) => self.log.advance().unwrap_or_else(|error| warn(&error.message)),
             (Wake::Owner, Some(service)) => {
                 service.owner = None;
@@ -197,13 +198,13 @@ impl Server {
             self.was_unclaimed = self.service.is_none();
             self.end(reason);
         }
-        if self.door.deadline().is_some_and(|moment| now() >= moment) {
+        if self.acceptor.deadline().is_some_and(|moment| now() >= moment) {
             self.answer_door();
         }
     }
 
     fn end(&mut self, reason: EndedBy) {
-        self.door.lock();
+        self.acceptor.lock();
         self.front.order(Order::End(reason));
     }
 
@@ -216,7 +217,7 @@ impl Server {
                 Notice::Started { pids, .. } => self.ending.root = pids.root,
                 Notice::Warning(message) => warn(&message),
                 Notice::Failed(error) => self.ending.failure = Some(error),
-                Notice::Stopping(_) => self.door.lock(),
+                Notice::Stopping(_) => self.acceptor.lock(),
                 Notice::RootExited(exit) => self.ending.exit = exit,
                 Notice::Finished(outcome) => self.ending.note(*outcome),
                 _ => {}
@@ -225,9 +226,9 @@ impl Server {
     }
 
     fn answer_door(&mut self) {
-        let Some(Owner { socket, process, identity }) = self.door.attend() else { return };
+        let Some(Owner { socket, process, identity }) = self.acceptor.admit() else { return };
         self.deadline = None;
-        self.front.published.withdraw(&self.door.token_file);
+        self.front.published.withdraw(&self.acceptor.token_file);
         // The keeper watches the owner too, in case this process is stopped.
         self.front.order(Order::Own(identity));
         // So short a line is written whole, and an owner that has gone shows at the next wait.
@@ -238,8 +239,10 @@ impl Server {
     }
 
     fn finish(self, store: &Store, warn: &impl Fn(&str)) -> HelperEnding {
-        let Self { mut front, door, mut log, pipes, mut service, ending, was_unclaimed, .. } = self;
-        drop(door);
+        let Self {
+            mut front, acceptor, mut log, pipes, mut service, ending, was_unclaimed, ..
+        } = self;
+        drop(acceptor);
         log.drain().unwrap_or_else(|error| warn(&error.message));
         let mut outputs = Vec::from_iter(log.take_source());
         outputs.extend(pipes.map(|pipes| pipes.output));
@@ -269,7 +272,7 @@ impl Service {
             front.watch(&mut poll, ());
             poll.read((), Some(owner));
             poll.add((), self.relay.socket.as_fd(), Interest::Write);
-            let deadline = self.has_closed.then(|| now() + DELIVERY_PATIENCE);
+            let deadline = self.has_closed.then(|| now() + DELIVERY_TIMEOUT);
             poll.wait(deadline);
             if deadline.is_some_and(|moment| now() >= moment) {
                 return;

@@ -8,10 +8,10 @@ use procward_sys::{procfs, terminal, this_process};
 
 use crate::channel::Channel;
 use crate::error::{Context, Result};
-use crate::run::{Custody, Manner};
+use crate::run::{Custody, FrontKind};
 
 pub struct Job {
-    manner: Manner,
+    kind: FrontKind,
     front: Member<System>,
     /// Until it has exited.
     root: Option<Member<System>>,
@@ -30,19 +30,19 @@ impl Job {
     /// for itself would be orphaned, and Ctrl-Z would do nothing. Elsewhere it leaves: otherwise
     /// the root's exit could newly orphan the caller's group, and the kernel would hang that up.
     pub fn apart(
-        manner: Manner,
+        kind: FrontKind,
         caller: &Pinned<'_, System>,
         front: Member<System>,
         root: Member<System>,
         lifeline: (Lifeline, Anchor),
     ) -> Result<Self> {
         let status = &caller.status;
-        let has_terminal = manner == Manner::Wrapper && status.has_terminal;
+        let has_terminal = kind == FrontKind::Wrapper && status.has_terminal;
         let has_job_control = has_terminal && status.group != status.session;
         if has_job_control { this_process::leave_group() } else { this_process::leave_session() }
             .context("leave the caller's process group")?;
         Ok(Self {
-            manner,
+            kind,
             front,
             root: Some(root),
             callers_group: status.group,
@@ -77,7 +77,7 @@ impl Job {
     }
 
     pub fn root_stopped(&mut self, signal: Signal, custody: &mut Custody, front: &mut Channel) {
-        if self.manner != Manner::Wrapper {
+        if self.kind != FrontKind::Wrapper {
             return;
         }
         if let Some(group) = self.roots_own_group() {
@@ -124,7 +124,7 @@ impl Job {
     }
 
     fn roots_own_group(&self) -> Option<Pid> {
-        let root = self.root.as_ref().filter(|_| self.manner == Manner::Wrapper)?;
+        let root = self.root.as_ref().filter(|_| self.kind == FrontKind::Wrapper)?;
         procfs::status(root.process.pid)?.group.filter(|group| Some(*group) != self.callers_group)
     }
 
@@ -145,7 +145,7 @@ fn send(process: &Member<System>, signals: &[Signal]) {
 
 /// Signals the members in a group one by one, since strangers may have joined it.
 fn signal_group(custody: &mut Custody, group: Pid, signal: Signal) {
-    let members = custody.census().members.iter();
+    let members = custody.list().members.iter();
     members
         .filter(|member| member.process.group == Some(group))
         .for_each(|member| send(member, &[signal]));

@@ -23,12 +23,12 @@ use crate::error::{Context, Result};
 use crate::record::{NameLock, Store};
 use crate::run::prepare::{self, Prepared};
 use crate::run::upkeep::Upkeep;
-use crate::run::{Custody, Manner};
+use crate::run::{Custody, FrontKind};
 
 /// What the front hands to the keeper.
-pub struct Charge<'a> {
+pub struct KeeperConfig<'a> {
     pub policy: &'a Policy,
-    pub manner: Manner,
+    pub kind: FrontKind,
     pub prepared: Prepared,
     pub image: Image,
     pub stdio: Stdio,
@@ -47,11 +47,12 @@ pub(super) struct Launched {
 
 pub(super) fn launch(
     store: &Store,
-    charge: Charge<'_>,
+    config: KeeperConfig<'_>,
     front: &Pinned<'_, System>,
     listeners: &mut Listeners,
 ) -> Result<Launched> {
-    let Charge { policy, manner, prepared, image, stdio, signals, name_lock, lifeline } = charge;
+    let KeeperConfig { policy, kind, prepared, image, stdio, signals, name_lock, lifeline } =
+        config;
     let Prepared { mut record, owner } = prepared;
     let table = System::default();
     this_process::set_title(&record.id.keeper_name());
@@ -83,7 +84,7 @@ pub(super) fn launch(
         .and_then(|started_ms| me.newborn(gate.pid, started_ms).ok());
     let root = root.ok_or_else(|| ErrorKind::Failed.because("cannot pin the command's process"))?;
     let root_member = Member::kin(&table, &me, &root).ok_or_else(|| lost("command's process"))?;
-    let job = Job::apart(manner, front, front_member, root_member, lifeline)?;
+    let job = Job::apart(kind, front, front_member, root_member, lifeline)?;
 
     record.root = Some(root.identity);
     record.lease = lease.0.as_ref().map(|lease| lease.path().into());
@@ -93,7 +94,7 @@ pub(super) fn launch(
     let ancestors = listeners.front.wait(None, Channel::receive).ok_or_else(|| lost("front"));
     let published = ancestors.and_then(|ancestors| {
         record.ancestors = ancestors;
-        publish(store, &record, manner, listeners)
+        publish(store, &record, kind, listeners)
     });
     let upkeep = match published {
         Ok(upkeep) => upkeep,
@@ -152,19 +153,19 @@ fn watch_input(policy: &Policy, state: &mut KeeperState) -> Result<Option<OwnedF
 fn publish(
     store: &Store,
     record: &Record,
-    manner: Manner,
+    kind: FrontKind,
     listeners: &mut Listeners,
 ) -> Result<Upkeep> {
     let upkeep = match store.enrol(record) {
         Ok(lock) => Upkeep::new(lock),
-        Err(error) if record.name.is_some() || manner == Manner::Host => return Err(error),
+        Err(error) if record.name.is_some() || kind == FrontKind::Host => return Err(error),
         Err(error) => {
             listeners
                 .tell(&Notice::Warning(format!("`ls` and `sweep` will not see this run: {error}")));
             Upkeep::of_unrecorded_run()
         }
     };
-    if record.name.is_some() || manner == Manner::Host {
+    if record.name.is_some() || kind == FrontKind::Host {
         store.advertise();
     }
     if let Some(scratch) = record.scratch.as_ref().map(|path| path.as_path()) {

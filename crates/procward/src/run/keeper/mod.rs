@@ -13,7 +13,7 @@ use procward_core::keeper::{Action, Guard, KeeperState, Step};
 use procward_core::lifetime::Event;
 use procward_core::process::{Identity, Miss, Pid, Pinned, Signal};
 use procward_core::wire::{CutOff, EndedBy, Exit, Kind, Notice, Order, Phase};
-use procward_sys::children::{self, Brood, Change};
+use procward_sys::children::{self, Change, Children};
 use procward_sys::folder_watch::FolderWatch;
 use procward_sys::handle::Handle;
 use procward_sys::machine::now;
@@ -27,7 +27,7 @@ use super::upkeep::Upkeep;
 use super::{Custody, Publications};
 use crate::record::Store;
 use job::Job;
-pub use launch::Charge;
+pub use launch::KeeperConfig;
 pub use listeners::{LAST_NOTICE_TIMEOUT, Listeners, Message};
 
 /// From this many orphans on, they are reaped by PID.
@@ -67,22 +67,22 @@ enum Wake {
 /// The whole life of the keeper, in the process that the front has just forked.
 pub fn run(
     store: &Store,
-    charge: Charge<'_>,
+    config: KeeperConfig<'_>,
     front: &Pinned<'_, System>,
     inbox: Inbox,
     mut listeners: Listeners,
     published: Publications,
 ) -> ! {
     let launch::Launched { state, custody, job, upkeep, watched } =
-        match launch::launch(store, charge, front, &mut listeners) {
+        match launch::launch(store, config, front, &mut listeners) {
             Ok(launched) => launched,
             Err(error) => listeners.exit_with(&Notice::Failed(error)),
         };
     let dying = VecDeque::new();
     let mut keeper = Keeper { state, custody, upkeep, job, listeners, inbox, watched, dying };
-    let brood = keeper.guard_until_over();
+    let children = keeper.guard_until_over();
     drop(published);
-    keeper.conclude(brood)
+    keeper.conclude(children)
 }
 
 /// Whether the service manager sent a signal.
@@ -92,7 +92,7 @@ pub fn is_from_system(source: Source) -> bool {
 
 impl Keeper {
     /// Returns what the kernel last said about our children.
-    fn guard_until_over(&mut self) -> Brood {
+    fn guard_until_over(&mut self) -> Children {
         // Orders that were read together with the lease or the opening would wake no poll.
         self.read_messages();
         loop {
@@ -100,8 +100,8 @@ impl Keeper {
                 self.on_wake(wake);
             }
             self.on_event(Event::Tick);
-            if self.reap() == Brood::None {
-                return Brood::None;
+            if self.reap() == Children::None {
+                return Children::None;
             }
             let is_over = self.take_due_steps();
             if is_over {
@@ -115,13 +115,13 @@ impl Keeper {
         }
     }
 
-    fn conclude(mut self, brood: Brood) -> ! {
+    fn conclude(mut self, children: Children) -> ! {
         drop(self.job);
         if self.state.was_cut_off() {
             self.custody.record.phase = Phase::Stopping(EndedBy::GuardLost);
             self.custody.record.cut_off_by = Some(CutOff::Shutdown);
         }
-        let outcome = self.custody.conclude_as_guard(brood);
+        let outcome = self.custody.conclude_as_guard(children);
         if let (Some(error), Some(control)) = (&outcome.report_error, &mut self.listeners.control) {
             control.send(&Notice::Warning(error.message.clone()));
         }
@@ -245,7 +245,7 @@ impl Keeper {
                     return false;
                 }
                 Step::CheckLeftovers => {
-                    if self.custody.census().is_clear() {
+                    if self.custody.list().is_clear() {
                         return true;
                     }
                 }
@@ -300,7 +300,7 @@ impl Keeper {
         }
     }
 
-    fn reap(&mut self) -> Brood {
+    fn reap(&mut self) -> Children {
         // A wait for any child passes every live one, which is quadratic for a crowd. So until the
         // next look, a crowd is reaped one by one and the other children are left waiting.
         while self.dying.len() >= CROWD && children::reap_one(self.dying[0]) {
@@ -308,7 +308,7 @@ impl Keeper {
         }
         let is_look_due = self.state.next_look().is_none_or(|moment| now() >= moment);
         if self.dying.len() >= CROWD && !is_look_due {
-            return Brood::Some;
+            return Children::Some;
         }
         // Once reaped in any other way, their PIDs could be anybody's.
         self.dying.clear();

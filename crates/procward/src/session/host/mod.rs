@@ -1,8 +1,8 @@
 //! The front of a session: one thread and one poll over its terminal, its keeper and its clients.
 
 mod console;
+mod endpoint;
 mod jobs;
-mod outpost;
 mod requests;
 mod start;
 mod usage;
@@ -28,16 +28,16 @@ use crate::placement::Placement;
 use crate::record::{BoundClaim, Store};
 use crate::run::Front;
 pub use console::Console;
+pub use endpoint::HostEndpoint;
 use jobs::Jobs;
-pub use outpost::Outpost;
-use requests::Caller;
+use requests::Connection;
 pub use start::{Opening, serve};
 use viewer::Viewer;
 
 /// How long after the last activity the host takes stock. It then sleeps until there is more.
 const SETTLE_AFTER: Duration = Duration::from_millis(50);
 /// How long clients get for the last output. A slower one reads the rest from the log.
-const PARTING_PATIENCE: Duration = Duration::from_millis(500);
+const PARTING_TIMEOUT: Duration = Duration::from_millis(500);
 /// Empties the largest pipe, and still ends when a spared process goes on writing.
 const FINAL_READS: usize = 64;
 /// A daemon that has this much unread is told nothing more until it catches up.
@@ -47,9 +47,9 @@ pub struct Host {
     store: Store,
     front: Front,
     console: Console,
-    outpost: Outpost,
+    endpoint: HostEndpoint,
     root: Root,
-    callers: Vec<Caller>,
+    callers: Vec<Connection>,
     viewers: Vec<Viewer>,
     watchers: Vec<Channel>,
     claims: Vec<BoundClaim>,
@@ -79,7 +79,7 @@ enum Wake {
     Viewer(usize),
     Console,
     Listener,
-    Caller,
+    Connection,
     Watcher,
     Front,
     Job,
@@ -92,7 +92,7 @@ impl Host {
         store: &Store,
         front: Front,
         console: Console,
-        outpost: Outpost,
+        endpoint: HostEndpoint,
         placement: Placement,
     ) -> Self {
         let host = Self {
@@ -100,7 +100,7 @@ impl Host {
             front,
             archived_size: console.size,
             console,
-            outpost,
+            endpoint,
             root: Root::Program,
             callers: Vec::new(),
             viewers: Vec::new(),
@@ -147,13 +147,15 @@ impl Host {
                     Wake::Listener => self.accept_callers(),
                     // What is left of the jobs is taken up when things have settled.
                     Wake::Job => self.jobs.note_end(),
-                    Wake::Caller | Wake::Watcher | Wake::Front | Wake::Capture => {}
+                    Wake::Connection | Wake::Watcher | Wake::Front | Wake::Capture => {}
                 }
             }
             self.viewers.retain(|viewer| !viewer.is_gone);
             self.keep_time();
             self.wind_up_capture();
-            self.serve_callers(wakes.contains(&Wake::Caller) || wakes.contains(&Wake::Listener));
+            self.serve_callers(
+                wakes.contains(&Wake::Connection) || wakes.contains(&Wake::Listener),
+            );
             if std::mem::replace(&mut self.archived_size, self.console.size) != self.console.size {
                 let _ = self.archive().save(&self.store);
             }
@@ -175,7 +177,7 @@ impl Host {
             viewer.watch(&mut poll, Wake::Viewer(index), &self.console);
         }
         self.console.watch(&mut poll, Wake::Console);
-        self.outpost.listener.watch(&mut poll, Wake::Listener);
+        self.endpoint.listener.watch(&mut poll, Wake::Listener);
         self.jobs.watch(&mut poll, Wake::Job);
         if let Some(feed) = &self.feed {
             feed.watch(&mut poll, Wake::Capture);
@@ -183,10 +185,12 @@ impl Host {
         if let Some(launcher) = &self.launcher {
             poll.add(Wake::Capture, launcher.as_fd(), Interest::Write);
         }
-        self.callers.iter().for_each(|caller| caller.channel.watch(&mut poll, Wake::Caller));
+        self.callers.iter().for_each(|caller| caller.channel.watch(&mut poll, Wake::Connection));
         self.watchers.iter().for_each(|watcher| watcher.watch(&mut poll, Wake::Watcher));
         self.front.watch(&mut poll, Wake::Front);
-        poll.wait(self.settle_at().into_iter().chain(self.outpost.listener.repair.deadline()).min())
+        poll.wait(
+            self.settle_at().into_iter().chain(self.endpoint.listener.repair.deadline()).min(),
+        )
     }
 
     fn settle_at(&self) -> Option<Moment> {
@@ -199,9 +203,9 @@ impl Host {
             self.settled = Some(self.last_active());
             self.take_stock();
         }
-        if self.outpost.listener.repair.take_due() {
+        if self.endpoint.listener.repair.take_due() {
             self.front.ask_for_repair();
-            self.outpost.repair();
+            self.endpoint.repair();
         }
     }
 
@@ -226,7 +230,7 @@ impl Host {
                     self.is_ending = true;
                     self.front.pass_on_term(received.source);
                 }
-                FolderWatch::SIGNAL => self.outpost.listener.repair.schedule(),
+                FolderWatch::SIGNAL => self.endpoint.listener.repair.schedule(),
                 _ => {}
             }
         }
@@ -247,9 +251,9 @@ impl Host {
 
     fn tell_watchers(&mut self, has_woken: bool) {
         for happening in std::mem::take(&mut self.news) {
-            let heeding =
+            let listening =
                 self.watchers.iter_mut().filter(|watcher| watcher.backlog() < WATCHER_BACKLOG);
-            heeding.for_each(|watcher| watcher.send(&happening));
+            listening.for_each(|watcher| watcher.send(&happening));
         }
         if has_woken {
             self.watchers.retain_mut(|watcher| {
@@ -282,7 +286,7 @@ impl Host {
         let mut archive = self.archive();
         archive.report = Some(report.clone());
         archive.save_last(&self.store, &self.console.screen, &mut self.console.log);
-        let (deadline, exit) = (now() + PARTING_PATIENCE, Frame::Exit(encode(report)));
+        let (deadline, exit) = (now() + PARTING_TIMEOUT, Frame::Exit(encode(report)));
         while !self.viewers.is_empty() && now() < deadline {
             self.viewers.retain_mut(|viewer| {
                 viewer.listen(&mut self.console);
@@ -297,9 +301,9 @@ impl Host {
             launcher.flush_until(Some(deadline));
         }
         if self.was_watched || !self.store.may_have_daemon() {
-            self.outpost.close();
+            self.endpoint.close();
         } else {
-            self.outpost.leave_to_daemon();
+            self.endpoint.leave_to_daemon();
         }
         if !report.cleanup.spared.is_empty() {
             self.feed = None;

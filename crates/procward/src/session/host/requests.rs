@@ -26,7 +26,7 @@ const MOST_VIEWERS: usize = 64;
 const MOST_CLAIMS: usize = 1024;
 const LONGEST_STRETCH: usize = 1 << 20;
 
-pub struct Caller {
+pub struct Connection {
     pub channel: Channel,
     passed: Option<OwnedFd>,
     stage: Stage,
@@ -40,7 +40,7 @@ enum Stage {
     Answered,
 }
 
-impl Caller {
+impl Connection {
     fn listen(&mut self) {
         self.channel.flush();
         if let Stage::Connected = self.stage {
@@ -88,19 +88,19 @@ fn reply<T: Serialize>(result: Result<T>) -> Vec<u8> {
 
 impl Host {
     pub(super) fn accept_callers(&mut self) {
-        while let Some(socket) = self.outpost.accept() {
+        while let Some(socket) = self.endpoint.accept() {
             let channel = Channel::new(socket).with_limit(LONGEST_REQUEST);
-            self.callers.push(Caller { channel, passed: None, stage: Stage::Connected });
+            self.callers.push(Connection { channel, passed: None, stage: Stage::Connected });
         }
     }
 
     pub(super) fn serve_callers(&mut self, has_woken: bool) {
         if has_woken {
-            self.callers.iter_mut().for_each(Caller::listen);
+            self.callers.iter_mut().for_each(Connection::listen);
         }
         let mut callers = std::mem::take(&mut self.callers);
         // Whatever arrived with a prune or a stop saves the session, so those go last.
-        callers.sort_by_key(Caller::would_end_session);
+        callers.sort_by_key(Connection::would_end_session);
         let descriptors = this_process::descriptor_limit();
         let most_waits =
             MOST_WAITS.min(descriptors.saturating_sub(SPARE_DESCRIPTORS).max(descriptors / 2));
@@ -201,7 +201,7 @@ impl Host {
                 .because(format!("a session takes at most {MOST_VIEWERS} clients")));
         }
         if let Some(agent) = handover.attach.agent.as_ref().filter(|_| !handover.attach.read_only) {
-            self.outpost.redirect_agent(agent.as_path());
+            self.endpoint.redirect_agent(agent.as_path());
         }
         self.viewers.push(Viewer::new(socket, handover, &mut self.console));
         Ok(())

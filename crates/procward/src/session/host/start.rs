@@ -11,12 +11,12 @@ use procward_sys::spawn::Stdio;
 use procward_sys::{cgroup, terminal, this_process};
 use serde::{Deserialize, Serialize};
 
-use super::{Console, Host, Outpost};
+use super::{Console, Host, HostEndpoint};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
 use crate::placement::{Placement, Purpose};
 use crate::record::{BoundClaim, Folders, Found, Lock, NameLock, Store, identify};
-use crate::run::{self, Front, Manner, Setting};
+use crate::run::{self, Front, FrontConfig, FrontKind};
 use crate::session::Archive;
 use crate::session::shell::{self, set};
 
@@ -24,7 +24,7 @@ const MOST_HISTORY: u32 = 1_000_000;
 /// Clients and prompt marks are read from the log, so it has to hold a whole batch of output.
 const SMALLEST_LOG: u64 = 64 << 10;
 /// Longer than a start that has to replace another run.
-const TWIN_PATIENCE: Duration = Duration::from_secs(60);
+const TWIN_TIMEOUT: Duration = Duration::from_secs(60);
 /// The longest path that `ssh` can connect to.
 const LONGEST_SOCKET_PATH: usize = 107;
 
@@ -66,7 +66,7 @@ fn start_once(
     let store = Store::from_folders(folders);
     let key = start.key.clone().map_or_else(crate::random_secret, Ok)?;
     let ids = store.ids_for(&key);
-    let lock = store.lock(ids[0].as_str(), TWIN_PATIENCE)?;
+    let lock = store.lock(ids[0].as_str(), TWIN_TIMEOUT)?;
     let start = Start { key: Some(key), ..start };
     let result = match find_earlier(&store, &ids, &start) {
         Ok(Some(record)) => Ok((started(&record, false, Vec::new()), None)),
@@ -114,8 +114,8 @@ fn launch(
     check_limits(&start)?;
     let claim =
         start.claim.as_ref().map(|terms| BoundClaim::new(terms, &identify()?)).transpose()?;
-    let agent = prepare_environment(&mut start.spec.program, Outpost::agent_link(store, id));
-    let outpost = Outpost::listen(store, id, agent)?;
+    let agent = prepare_environment(&mut start.spec.program, HostEndpoint::agent_link(store, id));
+    let endpoint = HostEndpoint::listen(store, id, agent)?;
     let (master, side) =
         terminal::open_pty(start.size.columns(), start.size.rows()).context("open a terminal")?;
     let (store, state_warning) = store.with_writable_state();
@@ -130,16 +130,18 @@ fn launch(
     let root = shell::add_marks(&mut spec.program, || store.runtime_folder("shell").ok());
     adapt_policy(&mut spec);
     let enrolment = Some(run::Enrolment { id: id.clone(), key, shown_command });
-    let setting =
-        Setting { enrolment, ..Setting::new(Manner::Host, Stdio::Terminal(side), name_lock) };
-    let (mut front, (master, mut outpost, kept)) =
-        Front::start_publishing(&store, &spec, setting, |_| {
-            Ok((master, outpost, launcher.take()))
+    let config = FrontConfig {
+        enrolment,
+        ..FrontConfig::new(FrontKind::Host, Stdio::Terminal(side), name_lock)
+    };
+    let (mut front, (master, mut endpoint, kept)) =
+        Front::start_publishing(&store, &spec, config, |_| {
+            Ok((master, endpoint, launcher.take()))
         })?;
     *launcher = kept;
     let settled = await_start(&mut front).and_then(|()| {
         let input = master.try_clone().context("open a terminal")?;
-        outpost.register(&front.record).map(|()| input)
+        endpoint.register(&front.record).map(|()| input)
     });
     key_lock.into_iter().for_each(Lock::retire);
     let input = settled.inspect_err(|_| abandon(&store, &mut front))?;
@@ -152,7 +154,7 @@ fn launch(
     if front.record.owner.is_none() {
         warnings.extend(placement.warnings());
     }
-    let host = Host::new(&store, front, console, outpost, placement);
+    let host = Host::new(&store, front, console, endpoint, placement);
     Ok((Host { root, claims: claim.into_iter().collect(), ..host }, warnings))
 }
 

@@ -1,8 +1,8 @@
 //! What a host knows about the use of its session.
 
 use procward_core::Moment;
-use procward_core::census::{Census, Family};
 use procward_core::idleness::{Facts, Shell};
+use procward_core::listing::{DescendantWalk, Listing};
 use procward_core::process::{
     Identity, Member, Pid, Pinned, Presence, ProcessState, ProcessTable, Spare,
 };
@@ -20,13 +20,13 @@ impl Host {
         let holders = self.holders();
         let is_asleep = self.sample_root();
         let table = self.store.table();
-        let census = self.list_members(&table);
+        let listing = self.list_members(&table);
         let record = &self.front.record;
-        let is_whole = census.discovery == Discovery::Finished && census.unresolved.is_empty();
+        let is_whole = listing.discovery == Discovery::Finished && listing.unresolved.is_empty();
         let is_work = |identity: Identity| {
             Some(identity) != record.root && !is_harmless(&table, &identity, &inquiry.harmless)
         };
-        let others = census.members.iter().filter(|member| is_work(member.identity()));
+        let others = listing.members.iter().filter(|member| is_work(member.identity()));
         let others: Vec<Process> = others.map(|member| member.process.clone()).collect();
         Facts {
             owner: record.owner.map_or(Presence::Absent, |owner| Pinned::presence(&table, &owner)),
@@ -52,19 +52,19 @@ impl Host {
     }
 
     /// Lists the session, and watches what runs beside a shell.
-    fn list_members(&mut self, table: &System) -> Census<System> {
-        let (record, mut family) = (&self.front.record, Family::default());
-        let mut list = || family.census(table, &record.keeper, record.root.as_ref(), Spare(&[]));
-        let mut census = list();
+    fn list_members(&mut self, table: &System) -> Listing<System> {
+        let (record, mut walk) = (&self.front.record, DescendantWalk::default());
+        let mut list = || walk.list(table, &record.keeper, record.root.as_ref(), Spare(&[]));
+        let mut listing = list();
         // A zombie or a service counts as a race until it is seen a second time.
-        if census.discovery != Discovery::Finished {
-            census = list();
+        if listing.discovery != Discovery::Finished {
+            listing = list();
         }
         if self.root != Root::Program {
-            let members = census.members.iter().map(Member::identity);
+            let members = listing.members.iter().map(Member::identity);
             self.jobs.follow(members.filter(|member| Some(*member) != record.root));
         }
-        census
+        listing
     }
 
     /// The last input, output or end of a job.

@@ -23,24 +23,24 @@ use crate::record::Store;
 use crate::run::Publications;
 
 /// How long a caller gets to send its token.
-const CALLER_PATIENCE: Duration = Duration::from_secs(5);
+const CALLER_TIMEOUT: Duration = Duration::from_secs(5);
 /// One more turns away the caller that has been silent for longest.
 const MOST_CALLERS: usize = 128;
 /// Few enough that a flood of connections can neither hold up the front nor push a caller out
 /// before it has been heard several times.
 const ACCEPTS_PER_TURN: usize = 16;
 
-pub struct Door {
+pub struct Acceptor {
     listener: UnixListener,
     pub token_file: PathBuf,
     /// The token and its newline, until a caller has been admitted.
     password: Option<Vec<u8>>,
     peer_exe: Option<PathBuf>,
     /// Oldest first.
-    callers: VecDeque<Caller>,
+    callers: VecDeque<Connection>,
 }
 
-struct Caller {
+struct Connection {
     socket: UnixStream,
     process: Handle,
     pid: Option<Pid>,
@@ -56,7 +56,7 @@ pub struct Owner {
     pub identity: Option<Identity>,
 }
 
-enum Hearing {
+enum AuthState {
     Unfinished,
     Right,
     Wrong,
@@ -90,7 +90,7 @@ impl Paths {
     }
 }
 
-impl Door {
+impl Acceptor {
     /// Fails as [`Self::open`] would once the run that has the spec's name is gone.
     pub fn rehearse(store: &Store, spec: &Spec, options: &HelperOptions) -> Result<()> {
         let Paths { socket, token_file, .. } = Paths::resolve(options)?;
@@ -129,7 +129,7 @@ impl Door {
         self.callers.iter().for_each(|caller| poll.read(key, Some(&caller.socket)));
     }
 
-    /// When [`Self::attend`] is due although nothing has arrived.
+    /// When [`Self::admit`] is due although nothing has arrived.
     pub fn deadline(&self) -> Option<Moment> {
         self.callers.front().map(|caller| caller.deadline)
     }
@@ -141,18 +141,18 @@ impl Door {
     }
 
     /// Hears each caller without waiting. To refuse one is to close its connection.
-    pub fn attend(&mut self) -> Option<Owner> {
+    pub fn admit(&mut self) -> Option<Owner> {
         self.accept();
         for mut caller in std::mem::take(&mut self.callers) {
             match caller.hear(self.password.as_ref()?) {
-                Hearing::Unfinished if now() < caller.deadline => self.callers.push_back(caller),
-                Hearing::Right => {
+                AuthState::Unfinished if now() < caller.deadline => self.callers.push_back(caller),
+                AuthState::Right => {
                     if let Some(owner) = caller.vet(self.peer_exe.as_deref()) {
                         self.lock();
                         return Some(owner);
                     }
                 }
-                Hearing::Unfinished | Hearing::Wrong => {}
+                AuthState::Unfinished | AuthState::Wrong => {}
             }
         }
         self.callers.drain(..self.callers.len().saturating_sub(MOST_CALLERS));
@@ -163,7 +163,7 @@ impl Door {
         for _ in 0..ACCEPTS_PER_TURN {
             match self.listener.accept() {
                 Ok(_) if self.password.is_none() => {}
-                Ok((socket, _)) => self.callers.extend(Caller::new(socket)),
+                Ok((socket, _)) => self.callers.extend(Connection::new(socket)),
                 Err(error) if error.kind() == WouldBlock => return,
                 // Out of descriptors.
                 Err(_) => drop(self.callers.pop_front()),
@@ -172,25 +172,25 @@ impl Door {
     }
 }
 
-impl Caller {
+impl Connection {
     fn new(socket: UnixStream) -> Option<Self> {
         let peer = Peer::of(&socket).ok().filter(Peer::is_same_user)?;
         let process = peer.pin(&socket).ok()?;
         socket.set_nonblocking(true).ok()?;
-        let deadline = now() + CALLER_PATIENCE;
+        let deadline = now() + CALLER_TIMEOUT;
         Some(Self { socket, process, pid: peer.pid, heard: Vec::new(), deadline })
     }
 
     /// Reads no further than the password, since what follows is the helper's. The answer depends
     /// on the content only once the line is whole.
-    fn hear(&mut self, password: &[u8]) -> Hearing {
+    fn hear(&mut self, password: &[u8]) -> AuthState {
         let missing = (password.len() - self.heard.len()) as u64;
         match (&self.socket).take(missing).read_to_end(&mut self.heard) {
             Err(error) if error.kind() == WouldBlock && !self.heard.contains(&b'\n') => {
-                Hearing::Unfinished
+                AuthState::Unfinished
             }
-            Ok(_) if secrets_match(password, &self.heard) => Hearing::Right,
-            _ => Hearing::Wrong,
+            Ok(_) if secrets_match(password, &self.heard) => AuthState::Right,
+            _ => AuthState::Wrong,
         }
     }
 

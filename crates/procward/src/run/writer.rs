@@ -12,12 +12,12 @@ const WRITE_TIMEOUT: Duration = Duration::from_millis(500);
 const STACK_BYTES: usize = 256 << 10;
 
 #[derive(Default)]
-pub struct Scribe {
+pub struct RecordWriter {
     /// A write that did not finish in time. No other begins before it has, so they keep their order.
     overdue: Option<JoinHandle<()>>,
 }
 
-impl Scribe {
+impl RecordWriter {
     /// Waits a short time for `work`, which goes on by itself after that.
     pub fn write<T: Send + 'static>(
         &mut self,

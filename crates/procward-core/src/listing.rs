@@ -9,7 +9,7 @@ use crate::wire::{Discovery, Process, Reason, Unresolved};
 const WALK_BUDGET: usize = 100_000;
 
 /// One listing of a run.
-pub struct Census<T: ProcessTable> {
+pub struct Listing<T: ProcessTable> {
     /// The live members, each after its parent.
     pub members: Vec<Member<T>>,
     /// Those that are to live on.
@@ -20,7 +20,7 @@ pub struct Census<T: ProcessTable> {
     pub discovery: Discovery,
 }
 
-impl<T: ProcessTable> Census<T> {
+impl<T: ProcessTable> Listing<T> {
     /// A listing in which nothing was found, and nothing missed.
     pub fn empty() -> Self {
         Self {
@@ -41,7 +41,7 @@ impl<T: ProcessTable> Census<T> {
 
 /// The descendants of a subreaper that has no children but the run's.
 #[derive(Default)]
-pub struct Family {
+pub struct DescendantWalk {
     /// Remembered, so that a spared process's child stays spared once it is orphaned.
     spared: BTreeSet<Identity>,
     /// Those of the last listing. Their orphans had moved before this one began.
@@ -58,28 +58,28 @@ struct Branch<'t, T: ProcessTable> {
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
     Guard,
-    /// The member with this index in the census.
+    /// The member with this index in the listing.
     Member(usize),
     Spared,
 }
 
-impl Family {
+impl DescendantWalk {
     /// Every process that was spared so far.
     pub fn spared(&self) -> &BTreeSet<Identity> {
         &self.spared
     }
 
     /// Lists everything below `guard`. The `root` is never spared.
-    pub fn census<T: ProcessTable>(
+    pub fn list<T: ProcessTable>(
         &mut self,
         table: &T,
         guard: &Identity,
         root: Option<&Identity>,
         spare: Spare<'_>,
-    ) -> Census<T> {
-        let census = self.walk(table, guard, root, spare);
-        let may_be_clear = census.members.is_empty() && census.discovery == Discovery::Raced;
-        if may_be_clear { self.walk(table, guard, root, spare) } else { census }
+    ) -> Listing<T> {
+        let listing = self.walk(table, guard, root, spare);
+        let may_be_clear = listing.members.is_empty() && listing.discovery == Discovery::Raced;
+        if may_be_clear { self.walk(table, guard, root, spare) } else { listing }
     }
 
     fn walk<T: ProcessTable>(
@@ -88,13 +88,13 @@ impl Family {
         guard: &Identity,
         root: Option<&Identity>,
         spare: Spare<'_>,
-    ) -> Census<T> {
-        let mut census = Census::empty();
+    ) -> Listing<T> {
+        let mut listing = Listing::empty();
         let mut path = Vec::new();
         table.begin_listing();
         match Pinned::find(table, guard) {
-            Ok(pinned) => descend(&mut path, pinned, Role::Guard, &mut census),
-            Err(_) => census.discovery = Discovery::Raced,
+            Ok(pinned) => descend(&mut path, pinned, Role::Guard, &mut listing),
+            Err(_) => listing.discovery = Discovery::Raced,
         }
         let (old_spared, old_zombies) = (self.spared.clone(), std::mem::take(&mut self.zombies));
         let mut budget = WALK_BUDGET;
@@ -104,7 +104,7 @@ impl Family {
                 continue;
             };
             if budget == 0 {
-                census.discovery = Discovery::Exhausted;
+                listing.discovery = Discovery::Exhausted;
                 break;
             }
             budget -= 1;
@@ -123,11 +123,11 @@ impl Family {
                 Ok(child) => child,
                 Err(_) if branch.role == Role::Spared => continue,
                 Err(Miss::Gone) => {
-                    census.discovery = Discovery::Raced;
+                    listing.discovery = Discovery::Raced;
                     continue;
                 }
                 Err(Miss::Unavailable) => {
-                    census.unresolved.push(Unresolved::bare(pid, Reason::IdentityUnavailable));
+                    listing.unresolved.push(Unresolved::bare(pid, Reason::IdentityUnavailable));
                     continue;
                 }
             };
@@ -138,22 +138,22 @@ impl Family {
             let role = if is_spared {
                 // A new one may have the PID of a listed member that has left orphans.
                 if branch.role != Role::Spared && !old_spared.contains(&child.identity) {
-                    census.discovery = Discovery::Raced;
+                    listing.discovery = Discovery::Raced;
                 }
                 self.spared.insert(child.identity);
-                census.spared.push(child.describe());
+                listing.spared.push(child.describe());
                 Role::Spared
             } else {
                 let parent = match branch.role {
-                    Role::Member(index) => census.members.get(index),
+                    Role::Member(index) => listing.members.get(index),
                     Role::Guard | Role::Spared => None,
                 };
-                census.members.push(Member::proved(&child, parent));
-                Role::Member(census.members.len() - 1)
+                listing.members.push(Member::proved(&child, parent));
+                Role::Member(listing.members.len() - 1)
             };
-            descend(&mut path, child, role, &mut census);
+            descend(&mut path, child, role, &mut listing);
         }
-        census
+        listing
     }
 }
 
@@ -173,11 +173,11 @@ fn descend<'t, T: ProcessTable>(
     path: &mut Vec<Branch<'t, T>>,
     pinned: Pinned<'t, T>,
     role: Role,
-    census: &mut Census<T>,
+    listing: &mut Listing<T>,
 ) {
     match pinned.children() {
         Ok(children) => path.push(Branch { pinned, role, children: children.into_iter() }),
         Err(_) if role == Role::Spared => {}
-        Err(_) => census.discovery = Discovery::Raced,
+        Err(_) => listing.discovery = Discovery::Raced,
     }
 }

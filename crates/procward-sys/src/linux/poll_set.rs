@@ -9,12 +9,12 @@ use rustix::event::Timespec;
 use rustix::event::epoll::{self, EventData, EventFlags};
 
 /// Readable while one of its descriptors is. A wait costs the same however many there are.
-pub struct Roster<K> {
+pub struct PollSet<K> {
     epoll: OwnedFd,
     keys: BTreeMap<u64, K>,
 }
 
-impl<K: Clone> Roster<K> {
+impl<K: Clone> PollSet<K> {
     /// An empty one.
     pub fn new() -> io::Result<Self> {
         Ok(Self { epoll: epoll::create(epoll::CreateFlags::CLOEXEC)?, keys: BTreeMap::new() })
@@ -41,7 +41,7 @@ impl<K: Clone> Roster<K> {
     }
 }
 
-impl<K> AsFd for Roster<K> {
+impl<K> AsFd for PollSet<K> {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.epoll.as_fd()
     }

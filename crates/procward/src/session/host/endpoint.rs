@@ -13,7 +13,7 @@ use crate::error::{Context, Result, socket_refused};
 use crate::listener::Listener;
 use crate::record::{Service, Store};
 
-pub struct Outpost {
+pub struct HostEndpoint {
     store: Store,
     id: RunId,
     /// Once the session has started.
@@ -25,10 +25,10 @@ pub struct Outpost {
     agent: Option<PathBuf>,
 }
 
-impl Outpost {
+impl HostEndpoint {
     /// Listens before the session is on record, so that whoever finds it there can reach it.
     pub fn listen(store: &Store, id: &RunId, agent: Option<PathBuf>) -> Result<Self> {
-        let mut outpost = Self {
+        let mut endpoint = Self {
             store: store.clone(),
             id: id.clone(),
             service: None,
@@ -37,8 +37,8 @@ impl Outpost {
             socket: None,
             agent,
         };
-        outpost.restore().inspect_err(|_| outpost.close())?;
-        Ok(outpost)
+        endpoint.restore().inspect_err(|_| endpoint.close())?;
+        Ok(endpoint)
     }
 
     /// Finds out whether a host could listen here, and be connected to.

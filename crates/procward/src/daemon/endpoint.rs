@@ -11,7 +11,7 @@ use crate::protocol::{Build, DaemonIdentity};
 use crate::record::{Service, Store, identify};
 use crate::{placement, run};
 
-pub struct Station {
+pub struct DaemonEndpoint {
     endpoint: Endpoint,
     registration: Registration,
     service: Service,
@@ -22,7 +22,7 @@ pub struct Station {
     is_succeeded: bool,
 }
 
-impl Station {
+impl DaemonEndpoint {
     /// Leaves every run, lease, session and unit that the launcher is in.
     pub fn establish(store: &Store, protocol: u32) -> Result<Self> {
         let (machine, process) = (identify()?, run::this_process(&System::default())?.identity);

@@ -1,6 +1,6 @@
 //! The walk below a live keeper.
 
-use procward_core::census::Family;
+use procward_core::listing::DescendantWalk;
 use procward_core::wire::{Discovery, Reason};
 
 use crate::attempt::*;
@@ -21,9 +21,9 @@ fn a_zombie_that_nobody_reaps_does_not_keep_discovery_from_finishing() {
     let table = Table::new(Kernel::with_run(true, false));
     let zombie = table.kernel().fork(ROOT);
     table.kernel().exit(zombie);
-    let mut family = Family::default();
-    assert_eq!(family_census(&table, &mut family).discovery, Discovery::Raced);
-    let second = family_census(&table, &mut family);
+    let mut walk = DescendantWalk::default();
+    assert_eq!(list_descendants(&table, &mut walk).discovery, Discovery::Raced);
+    let second = list_descendants(&table, &mut walk);
     assert_eq!((second.discovery, second.members.len()), (Discovery::Finished, 1));
 }
 
@@ -32,18 +32,18 @@ fn the_child_of_a_spared_process_stays_spared_as_an_orphan() {
     let table = Table::new(Kernel::with_run(true, false));
     let agent = table.kernel().spawn(ROOT, |it| it.command = SPARED_PROGRAM);
     table.kernel().spawn(agent, |it| it.command = "program");
-    let mut family = Family::default();
-    family_census(&table, &mut family);
+    let mut walk = DescendantWalk::default();
+    list_descendants(&table, &mut walk);
     table.kernel().vanish(agent);
-    let census = family_census(&table, &mut family);
-    assert_eq!((census.members.len(), census.spared.len()), (1, 1));
+    let listing = list_descendants(&table, &mut walk);
+    assert_eq!((listing.members.len(), listing.spared.len()), (1, 1));
 }
 
 #[test]
 fn the_root_is_never_spared() {
     let table = Table::new(Kernel::with_run(true, false));
     table.kernel()[ROOT].command = SPARED_PROGRAM;
-    assert_eq!(family_census(&table, &mut Family::default()).members.len(), 1);
+    assert_eq!(list_descendants(&table, &mut DescendantWalk::default()).members.len(), 1);
     table.kernel().vanish(KEEPER);
     assert_eq!(ledger(&table).refresh(&table, AMPLE).members.len(), 1);
 }
