@@ -4,7 +4,6 @@ use clap::Args;
 use procward::ops::{self, Selection, Stopped, Target};
 use procward::wire::{Labels, Reason, Unresolved};
 use procward::{Report, Result, Signal, Store};
-use procward_sys::signals::Deferral;
 use procward_sys::this_process;
 use serde_json::json;
 
@@ -59,7 +58,6 @@ pub struct SweepArgs {
 pub fn sweep(store: &Store, args: SweepArgs) -> Result<u8> {
     let Some(run) = args.forget else {
         this_process::raise_descriptor_limit();
-        let _uninterrupted = Deferral::begin();
         return show(&ops::sweep(store)?, args.format, "no run is abandoned");
     };
     let id = ops::forget(store, &Target { run, scope: args.scope.get() })?;

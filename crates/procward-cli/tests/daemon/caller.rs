@@ -97,6 +97,28 @@ fn on_its_socket_the_daemon_starts_nothing_across_a_sandbox() {
 }
 
 #[test]
+fn nor_for_a_client_with_fewer_rights() {
+    sandbox!([Root, Program("python3")], |world| {
+        let _daemon = Connection::launch(world);
+        let script = "import socket, sys
+s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); s.sendall(sys.argv[2].encode())
+lines = s.makefile(); lines.readline(); print(lines.readline())";
+        let requests = request(1, "hello", json!({"token": token(world, 1)}))
+            + &request(2, "capture", json!({"command": ["true"]}));
+        for (option, kind) in [
+            ("--keep-groups", Value::Null),
+            ("--bounding-set=-dac_override", json!("refused")),
+            ("--regid=4321 --keep-groups", json!("refused")),
+        ] {
+            let mut client = world.command("setpriv");
+            client.args(option.split(' ')).args(["python3", "-c", script]);
+            let answer = client.arg(file(world, 1, "sock")).arg(&requests).json();
+            assert_eq!(error_of(&answer)[1], kind, "{option}");
+        }
+    });
+}
+
+#[test]
 fn a_capture_takes_relative_paths_and_the_umask_from_its_caller() {
     sandbox!(|world| {
         world.write("there/input", "text");

@@ -159,3 +159,15 @@ fn holds_and_exclusive_keys_outlive_the_runtime_folder() {
         shell.assert_kept("busy", "restore");
     });
 }
+
+#[test]
+fn a_hold_lasts_in_the_state_folder_of_a_later_session_too() {
+    sandbox!([Program("bash")], |world| {
+        let mut claim = world.procward("claim --label app=ide --as restore");
+        claim.env("XDG_STATE_HOME", world.path("other")).run().assert_code(0);
+        let shell = Session::start(world, "--label app=ide -- bash --norc");
+        let delete = || std::fs::remove_dir_all(world.runtime_folder()).is_ok();
+        procward_testkit::wait_until("the deletion", delete);
+        shell.assert_kept("busy", "restore");
+    });
+}

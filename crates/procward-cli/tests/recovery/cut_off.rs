@@ -55,7 +55,9 @@ fn after_a_reboot_it_is_listed_with_its_log_and_its_name_is_free() {
         let report = world.procward("wait web --json").json();
         assert_eq!([&report["ended_by"], &report["cut_off_by"]], ["guard-lost", "reboot"]);
 
-        assert_eq!(start(world, "--name web --key k")["id"], old["id"]);
+        let repeated = start(world, "--name web --key k");
+        assert_eq!(repeated["id"], old["id"]);
+        assert!(repeated["warnings"].to_string().contains("was cut off"), "{repeated}");
         assert_ne!(start(world, "--name web")["id"], old["id"]);
         assert_eq!(log(world, &old), "precious\n");
     });

@@ -10,6 +10,10 @@ use crate::run::*;
 
 /// Hides the machine's default folders, and keeps the sandbox's own in sight.
 fn hide_default_folders(world: &World) {
+    // The checkout may be below `/tmp` too.
+    let binary = world.binary().canonicalize().unwrap();
+    fs::remove_file(world.binary()).unwrap();
+    fs::copy(binary, world.binary()).unwrap();
     let script = r#"set -e; top=$(dirname "$PWD"); mkdir tmp; mount -t tmpfs none tmp
         case $top in /tmp/*) mkdir -p "tmp${top#/tmp}"; mount --bind "$top" "tmp${top#/tmp}";; esac
         mount --rbind tmp /tmp

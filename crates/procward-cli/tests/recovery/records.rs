@@ -128,6 +128,53 @@ fn a_keeper_repairs_its_record() {
 }
 
 #[test]
+fn a_run_is_not_over_while_its_deleted_record_is_yet_to_be_repaired() {
+    sandbox!([Namespace], |world| {
+        world.procward("run --name web -- true").run().assert_code(0);
+        let run = Run::start(world, "--name web --label a=b", IDLE);
+        run.keeper.signal(procward_testkit::Signal::STOP);
+        run.front.signal(procward_testkit::Signal::STOP);
+        fs::remove_dir_all(world.runtime_folder()).unwrap();
+        for words in ["stop web", "stop --label a=b", "wait web", "run --name web -- true"] {
+            let refused = world.procward(words).run().assert_says(&run.id);
+            assert!(!refused.status.success(), "{refused:?}");
+        }
+    });
+}
+
+#[test]
+fn an_abandoned_run_is_swept_although_its_record_was_deleted() {
+    sandbox!([Namespace], |world| {
+        let mut run = Run::start(world, "", IDLE);
+        run.crash();
+        fs::remove_file(&run.record).unwrap();
+        assert_eq!(run.entry(world)["state"], "abandoned");
+        assert_eq!(sweep_one(world, 0)["verdict"], "clean");
+        assert!(!run.root.is_alive());
+    });
+}
+
+#[test]
+fn a_name_is_not_freed_by_the_loss_of_its_entry_in_the_index() {
+    sandbox!(|world| {
+        let run = Run::start(world, "--name web", IDLE);
+        let age = r#"cd "$PROCWARD_DIR"; touch -d yesterday watch/sentinel; rm names/*"#;
+        world.sh(age).run().assert_code(0);
+        world.procward("run --name web -- true").run().assert_says("is taken");
+        assert_eq!(world.procward("stop web --json").json()[0]["id"], *run.id);
+    });
+}
+
+#[test]
+fn the_cleaner_of_temporary_folders_is_kept_out_while_a_run_lives() {
+    sandbox!(|world| {
+        let _run = Run::start(world, "", IDLE);
+        let is_locked = || fs::File::open(world.runtime_folder()).unwrap().try_lock().is_err();
+        wait_until("the lock", is_locked);
+    });
+}
+
+#[test]
 fn a_record_cannot_name_other_folders_for_removal() {
     sandbox!([Namespace], |world| {
         let mut run = Run::start(world, "", IDLE);

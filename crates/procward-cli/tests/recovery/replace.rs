@@ -9,6 +9,11 @@ fn nothing_is_ended_for_a_run_that_cannot_start() {
     sandbox!(|world| {
         let old = Run::start(world, "--name web", IDLE);
         world.write("folder/file", "");
+        let mut program = std::fs::read("/bin/true").unwrap();
+        let loader = program.windows(3).position(|bytes| bytes == b"/ld").unwrap();
+        program[loader + 1] = b'x';
+        world.write("unloadable", program);
+        let owned_by_old = format!("--owner {} -- true", old.root.pid);
         for verb in ["run", "capture", "start"] {
             for (rest, cause) in [
                 ("--report missing/report.json -- true", "missing"),
@@ -16,6 +21,8 @@ fn nothing_is_ended_for_a_run_that_cannot_start() {
                 ("--owner 4000000 -- true", "4000000"),
                 ("-- no-such-program", "no-such-program"),
                 ("-- ./folder", "folder"),
+                ("-- ./unloadable", "unloadable"),
+                (&owned_by_old, "would go with"),
             ] {
                 let refused = world.procward(&format!("{verb} --name web --replace {rest}")).run();
                 assert!(!refused.assert_says(cause).status.success());
@@ -59,5 +66,20 @@ fn a_fifo_without_a_writer_outlasts_no_timeout_and_holds_up_no_name() {
         wait_until("the run", || world.procward("ls --json").json()[0]["name"] == "a");
         let result = world.procward("capture --name b --timeout 100ms --stdin fifo -- cat").json();
         assert_eq!(result["ended_by"], "timeout");
+    });
+}
+
+#[test]
+fn a_session_can_replace_itself_and_keep_its_exclusive_key() {
+    sandbox!(|world| {
+        let options = "--name web --claim key --exclusive";
+        let script = format!("read go; procward start {options} --replace --as key -- sleep 600");
+        world.procward(&format!("start {options} -- sh -c")).arg(script).run().assert_code(0);
+        world.procward("send web --enter").run().assert_code(0);
+        world.wait_process("sleep");
+        wait_until("the new session", || {
+            let first = &world.procward("ls --json").json()[0];
+            first["command"][0] == "sleep" && first["claims"][0]["key"] == "key"
+        });
     });
 }

@@ -178,3 +178,21 @@ fn stop_and_sweep_need_no_thread_and_no_process() {
         assert!(runs.iter().all(|run| !run.root.is_alive()));
     });
 }
+
+#[test]
+fn the_grace_of_an_abandoned_run_outlasts_neither_a_timeout_nor_term() {
+    sandbox!([Namespace], |world| {
+        let script = "trap 'echo asked' TERM; echo ready; while :; do sleep 600 & wait; done";
+        let mut run = Run::start(world, "--name web --grace 1h", script);
+        run.front.stdout.expect("ready");
+        run.crash();
+        world.procward("wait web --timeout 2s").run().assert_code(124);
+        run.front.stdout.expect("asked");
+        assert!(run.root.is_alive());
+        let mut sweep = world.procward("sweep").start();
+        run.front.stdout.expect("asked");
+        sweep.signal(Signal::TERM);
+        sweep.finish().assert_signal(Signal::TERM);
+        world.assert_empty();
+    });
+}

@@ -53,6 +53,12 @@ fn run_capture_and_the_library_work_without_sockets() {
         assert_eq!([&result["ended_by"], &result["cleanup"]["verdict"]], ["timeout", "clean"]);
         let mut child = procward::Command::new("sleep").arg("600").spawn().unwrap();
         assert!(child.stop().unwrap().cleanup.is_clean());
+        let mut api = world.procward("api --direct").start();
+        api.send(
+            r#"{"jsonrpc": "2.0", "id": 1, "method": "capture", "params": {"command": ["echo"]}}"#,
+        );
+        api.stdin = None;
+        assert_eq!(api.finish().assert_code(0).json()["result"]["stdout"]["text"], "\n");
         world.wait_empty();
     });
 }

@@ -115,3 +115,14 @@ fn with_a_full_disk_a_follower_gets_the_end_or_is_told() {
         assert!(seen.stdout.contains("last words") || !seen.stderr.is_empty(), "{seen:?}");
     });
 }
+
+#[test]
+fn a_log_that_was_deleted_does_not_read_as_an_empty_one() {
+    sandbox!(|world| {
+        let session = Session::script(world, "", "echo hi");
+        session.report();
+        world.wait_empty();
+        world.sh(r#"rm "$XDG_STATE_HOME"/procward/logs/*/*.log"#).run().assert_code(0);
+        session.command("logs", "").run().assert_says("bytes 0 to 4 are no longer in the log");
+    });
+}

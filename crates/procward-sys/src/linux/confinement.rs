@@ -89,6 +89,9 @@ pub fn escape_from(other: Option<Pid>) -> Option<&'static str> {
         ("ns/net", "network"),
         ("ns/pid", "PID namespace"),
         ("ns/user", "user namespace"),
+        ("ns/ipc", "IPC namespace"),
+        ("ns/uts", "host name"),
+        ("ns/cgroup", "cgroup namespace"),
     ];
     for (link, what) in shared {
         let (theirs, ours) = (format!("/proc/{other}/{link}"), format!("/proc/self/{link}"));
@@ -103,7 +106,25 @@ pub fn escape_from(other: Option<Pid>) -> Option<&'static str> {
             return Some("sandbox");
         }
     }
+    for label in ["CapPrm:", "CapBnd:"] {
+        if capabilities(&ours, label) & !capabilities(&theirs, label) != 0 {
+            return Some("capabilities");
+        }
+    }
+    if !parse::labelled_words(&theirs, "Gid:").eq(parse::labelled_words(&ours, "Gid:")) {
+        return Some("groups");
+    }
     let their_groups: Vec<_> = parse::labelled_words(&theirs, "Groups:").collect();
     let has_more = parse::labelled_words(&ours, "Groups:").any(|it| !their_groups.contains(&it));
     has_more.then_some("groups")
+}
+
+fn capabilities(status: &[u8], label: &str) -> u64 {
+    let word = parse::labelled_words(status, label).next().unwrap_or_default();
+    u64::from_str_radix(&String::from_utf8_lossy(word), 16).unwrap_or(0)
+}
+
+/// The seconds of processor time after which the kernel kills this process or any of its children.
+pub fn processor_time_limit() -> Option<u64> {
+    rustix::process::getrlimit(Resource::Cpu).maximum
 }

@@ -114,3 +114,11 @@ pub fn read_exact_at(file: &File, buffer: &mut [u8], position: u64) -> io::Resul
 pub fn is_deleted(file: &fs::File) -> io::Result<bool> {
     Ok(file.metadata()?.nlink() == 0)
 }
+
+/// Keeps the cleaners of temporary folders out of this one, for as long as the result is open.
+/// `systemd-tmpfiles` skips a folder that is locked.
+pub fn protect_from_ageing(folder: &Path) -> io::Result<File> {
+    let opened = File::open(folder)?;
+    rustix::fs::flock(&opened, rustix::fs::FlockOperation::NonBlockingLockShared)?;
+    Ok(opened)
+}

@@ -258,6 +258,11 @@ impl Deferral {
         let cancelling = [Signal::Int, Signal::Term, Signal::Hup, Signal::Quit, Signal::Tstp];
         Self(Set::of(&cancelling).apply(libc::SIG_BLOCK))
     }
+
+    /// Whether a signal that would have ended this process waits for the deferral's end.
+    pub fn is_holding_one_back(&self) -> bool {
+        ending().is_some_and(|signal| !self.0.contains(signal))
+    }
 }
 
 impl Drop for Deferral {

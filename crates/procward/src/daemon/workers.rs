@@ -241,7 +241,7 @@ impl Workers {
         // What a failed sweep leaves, the next one finds.
         let _ = self.spawn(move |shared| {
             Endpoint::all(&shared.store).iter().for_each(|it| it.clear_if_dead(&machine));
-            let _ = (shared.store.restore_holds(), ops::sweep(&shared.store));
+            let _ = ops::sweep(&shared.store);
             Done::Chores
         });
     }

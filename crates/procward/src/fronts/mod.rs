@@ -101,7 +101,7 @@ pub fn helper(
 
 /// Makes a running tree a run.
 pub fn adopt(store: &Store, pid: Pid, spec: Spec) -> Result<RunId> {
-    let rehearse = || crate::run::check_adoptable(store, pid, &spec);
+    let rehearse = |_: &_| crate::run::check_adoptable(store, pid, &spec);
     let name_lock = reserve_name_after(store, &spec.tags, rehearse)?;
     crate::run::adopt(store, pid, spec, name_lock)
 }

@@ -80,7 +80,7 @@ pub(crate) fn release(
 /// Checks that no other session has the key exclusively. Hold the lock until the claim is made.
 pub(super) fn reserve_key(store: &Store, terms: &Terms, id: &RunId) -> Result<Lock> {
     let lock = store.lock_key(&terms.key)?;
-    check_key_is_free(store, &terms.key, id)?;
+    check_key_is_free(store, &terms.key, &[id])?;
     if terms.exclusive {
         store.change_holds(|holds| {
             // A key that is locked belongs to a session that is not on record yet.
@@ -94,9 +94,12 @@ pub(super) fn reserve_key(store: &Store, terms: &Terms, id: &RunId) -> Result<Lo
     Ok(lock)
 }
 
-pub(super) fn check_key_is_free(store: &Store, key: &str, id: &RunId) -> Result<()> {
+/// Fails if a session other than these has the key exclusively.
+pub(super) fn check_key_is_free(store: &Store, key: &str, own: &[&RunId]) -> Result<()> {
     let holds = store.load_holds(&identify()?)?;
-    let Some(other) = holds.exclusive.get(key).filter(|other| *other != id) else { return Ok(()) };
+    let Some(other) = holds.exclusive.get(key).filter(|other| !own.contains(other)) else {
+        return Ok(());
+    };
     let how = match exclusive_claim(store, other, key)? {
         Presence::Absent => return Ok(()),
         Presence::Present => "is held on",

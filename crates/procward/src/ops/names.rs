@@ -12,15 +12,15 @@ const MOST_REPLACEMENTS: usize = 100;
 
 /// Returns once no run has the name, with a lock that keeps it so until the new record is written.
 pub(crate) fn reserve_name(store: &Store, spec: &Spec) -> Result<Option<NameLock>> {
-    reserve_name_after(store, &spec.tags, || run::rehearse(spec))
+    reserve_name_after(store, &spec.tags, |old| run::rehearse(spec, old))
 }
 
-/// The same, where `rehearse` says whether the new run could start. No run is ended for one that
-/// could not.
+/// The same, where `rehearse` says whether the new run could start in place of another. No run is
+/// ended for one that could not.
 pub(crate) fn reserve_name_after(
     store: &Store,
     tags: &Tags,
-    mut rehearse: impl FnMut() -> Result<()>,
+    mut rehearse: impl FnMut(&Run) -> Result<()>,
 ) -> Result<Option<NameLock>> {
     run::check_tags(tags)?;
     let Some(name) = &tags.name else { return Ok(None) };
@@ -43,7 +43,8 @@ pub(crate) fn reserve_name_after(
                 "is taken by {abandoned}run {id}; --replace ends that first"
             )));
         }
-        rehearse()?;
+        rehearse(&holder)?;
+        store.try_runtime("alive")?;
         claims::close_unless_held(&holder, &tags.authority)?;
         if !run::stop(holder)?.0.cleanup.is_clean() {
             return Err(taken(format!(

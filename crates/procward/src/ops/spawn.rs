@@ -20,6 +20,7 @@ pub(crate) fn capture(
         // Otherwise a missing folder would read as a missing binary.
         std::fs::metadata(folder.as_path().join(".")).context_at("run in", folder.as_path())?;
     }
+    let store = context.store_for(&caller);
     let program = &mut spec.program;
     if let Some(mut environment) = caller.environment.take().filter(|_| !program.clear_env) {
         environment.retain(|(name, _)| !program.unset.contains(name));
@@ -30,17 +31,26 @@ pub(crate) fn capture(
         spec.policy.owner = context.client.map_or(Owner::Default, Owner::Pid);
     }
     let task = Task::Capture(CaptureOptions { stream: false, ..options });
-    start_front(context, spec, task, &caller)?.attend_capture(context.wait_limit.cancel, |_| Ok(()))
+    start_front(context, &store, spec, task, &caller)?
+        .attend_capture(context.wait_limit.cancel, |_| Ok(()))
 }
 
 pub(crate) fn adopt(context: &Context<'_>, pid: Pid, mut spec: Spec) -> Result<RunId> {
     if spec.policy.owner == Owner::Default {
         spec.policy.owner = Owner::None;
     }
-    Ok(start_front(context, spec, Task::Adopt(pid), &Caller::default())?.id().clone())
+    Ok(start_front(context, context.store, spec, Task::Adopt(pid), &Caller::default())?
+        .id()
+        .clone())
 }
 
-fn start_front(context: &Context<'_>, spec: Spec, task: Task, caller: &Caller) -> Result<Child> {
+fn start_front(
+    context: &Context<'_>,
+    store: &Store,
+    spec: Spec,
+    task: Task,
+    caller: &Caller,
+) -> Result<Child> {
     context.check_confinement()?;
     let mut command = Command::from(spec);
     // Our own standard streams may be a connection, which a session must not hold open.
@@ -50,5 +60,11 @@ fn start_front(context: &Context<'_>, spec: Spec, task: Task, caller: &Caller) -
     if is_relative || context.store.runtime() != Store::from_env().runtime() {
         command.runtime_dir(context.store.runtime());
     }
-    command.start_with(task, |front| context.hand_down(caller, front))
+    let state_base = store.state().parent().filter(|_| store.state() != context.store.state());
+    command.start_with(task, |front| {
+        context.hand_down(caller, front);
+        if let Some(base) = state_base {
+            front.env("XDG_STATE_HOME", base);
+        }
+    })
 }

@@ -10,7 +10,7 @@ use super::{Context, claims, reserve_name_after};
 use crate::binary::{self, Reaped};
 use crate::channel::Channel;
 use crate::error::{Context as _, Result};
-use crate::record::{Lock, NameLock, Store, check_key};
+use crate::record::{Lock, NameLock, Run, Store, check_key};
 use crate::run;
 use crate::session::Opening;
 
@@ -55,16 +55,24 @@ pub(crate) fn reserve_for_session(
     id: &RunId,
     check_wanted: &mut dyn FnMut() -> Result<()>,
 ) -> Result<(Option<NameLock>, Option<Lock>)> {
-    let rehearse = || {
+    let mut is_replacing = false;
+    let rehearse = |old: &Run| {
         if let Some(terms) = &start.claim {
-            claims::check_key_is_free(store, &terms.key, id)?;
+            claims::check_key_is_free(store, &terms.key, &[id, old.id()])?;
         }
-        run::rehearse(&start.spec)?;
-        check_wanted()
+        run::rehearse(&start.spec, old)?;
+        if !is_replacing {
+            check_wanted()?;
+        }
+        is_replacing = true;
+        Ok(())
     };
     let name_lock = reserve_name_after(store, &start.spec.tags, rehearse)?;
     let key_lock =
         start.claim.as_ref().map(|terms| claims::reserve_key(store, terms, id)).transpose()?;
-    check_wanted()?;
+    // Once a run is ended for it, the start goes ahead. Its caller may have been in that run.
+    if !is_replacing {
+        check_wanted()?;
+    }
     Ok((name_lock, key_lock))
 }

@@ -2,7 +2,6 @@
 
 use procward_core::process::Presence;
 use procward_core::wire::{Error, ErrorKind, Kind, Report, RunId, State};
-use procward_sys::signals::Deferral;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -68,9 +67,6 @@ pub fn stop(store: &Store, selection: &Selection) -> Result<Stopped> {
         }
     }
     let runs: Vec<Run> = runs.into_iter().filter(|run| !saved.contains(run.id())).collect();
-    // A guard goes on without us. An abandoned run's teardown must not be cancelled.
-    let _uninterrupted =
-        runs.iter().any(|run| run.state() == State::Abandoned).then(Deferral::begin);
     for result in run::stop_all(runs) {
         stopped.add(result);
     }
@@ -116,6 +112,8 @@ pub fn sweep(store: &Store) -> Result<Stopped> {
         run::remove_unused_scratch(&place, &here);
         place.unregister_dead(&here);
         place.remove_debris(&here);
+        // Holds that cannot be read protect everything.
+        let _ = place.restore_holds();
     }
     store.expire();
     Ok(swept)

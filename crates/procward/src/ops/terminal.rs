@@ -47,10 +47,7 @@ pub(super) fn find_run(store: &Store, target: &Target) -> Result<Run> {
 }
 
 fn archive(session: &Run) -> Result<Archive> {
-    let id = &session.record.id;
-    Archive::load(&session.store, id).ok_or_else(|| {
-        ErrorKind::Ended.because(format!("session {id} has ended, and its log was not kept"))
-    })
+    Archive::load(&session.store, session.id())
 }
 
 pub(crate) fn send(

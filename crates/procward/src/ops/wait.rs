@@ -15,7 +15,7 @@ use super::terminal::{IfEmpty, find_run, find_session, plain, read_log};
 use super::{Target, tree};
 use crate::error::Result;
 use crate::record::{Found, Run, Store};
-use crate::run::{self, IfUnrecorded};
+use crate::run;
 use crate::session::{LastCommand, Request, WaitLimit};
 
 /// A match may reach this far back into text that was searched before.
@@ -101,8 +101,9 @@ pub(super) fn for_end(run: &Run, wait_limit: WaitLimit<'_>) -> Result<Report> {
     if run.state() != State::Abandoned {
         return Err(ErrorKind::Unknown.because(format!("run {id} cannot be checked from here")));
     }
-    let report =
-        run::recover(run, IfUnrecorded::Skip)?.map(|outcome| outcome.report).or_else(filed);
+    let report = run::recover_within(run, |moment| wait_limit.wait(Some(moment), |_| {}))?
+        .map(|outcome| outcome.report)
+        .or_else(filed);
     report.ok_or_else(|| {
         ErrorKind::Ended
             .because(format!("run {id} has ended; only named runs and sessions keep a report"))

@@ -26,6 +26,7 @@ impl Store {
                 let _ = fs::remove_file(self.alive_path(&id));
             }
         }
+        self.remove_stale_marks();
         for id in super::ids_below(self.runtime(), "sessions", "").unwrap_or_default() {
             if self.guard_lock(&id) != Presence::Present {
                 self.remove_if_hostless(&id, here);

@@ -133,26 +133,28 @@ impl Store {
         let mut holds = self.load_own_holds(&here)?;
         let result = change(&mut holds);
         self.advertise();
-        for state in self.states() {
-            let path = self.lasting_copy(&state, &here);
-            // An outdated copy would bring back a hold that was released.
-            if ensure_below(&state, "holds").and_then(|_| file::save(&path, &holds)).is_err() {
-                let _ = fs::remove_file(path);
-            }
-        }
         self.runtime_folder("claims")?;
         file::save(&self.working_copy(), &holds)?;
         file::save(&self.mark_of_wholeness(), &SCHEMA)?;
+        for state in self.states() {
+            // An outdated copy stays until `restore_holds`: it protects too much at worst.
+            let path = self.lasting_copy(&state, &here);
+            let _ = ensure_below(&state, "holds").and_then(|_| file::save(&path, &holds));
+        }
         Ok(result)
     }
 
-    /// Makes the working copy again if it was lost, and a lasting one of what 0.1.0 has written.
+    /// Writes each copy that is missing or behind: after a deletion, a full disk, a change by 0.1.0
+    /// or the first use of another state folder.
     pub(crate) fn restore_holds(&self) -> Result<()> {
         let here = identify()?;
         let holds = self.load_own_holds(&here)?;
         let written = |path: PathBuf| fs::metadata(path).and_then(|file| file.modified()).ok();
         let working = written(self.working_copy());
-        let is_in_step = working.is_some() && working <= written(self.mark_of_wholeness());
+        let mut others = vec![self.mark_of_wholeness()];
+        others.extend(self.states().iter().map(|state| self.lasting_copy(state, &here)));
+        let is_in_step =
+            working.is_some() && others.into_iter().all(|path| working <= written(path));
         let is_empty = holds.on_labels.is_empty() && holds.exclusive.is_empty();
         if is_in_step || (is_empty && working.is_none()) {
             return Ok(());
@@ -195,7 +197,10 @@ impl Store {
 
 fn load(path: &Path, here: &Machine) -> Result<Option<Holds>> {
     let unknown = |cause| {
-        ErrorKind::Unknown.because(format!("the holds in {} are unknown: {cause}", path.display()))
+        ErrorKind::Unknown.because(format!(
+            "the holds in {} are unknown: {cause}; remove that file to go on with the other copies",
+            path.display()
+        ))
     };
     let mut holds: Option<Holds> = file::load(path).transpose().map_err(unknown)?;
     if let Some(holds) = &mut holds {

@@ -53,9 +53,9 @@ impl Store {
         }
         self.runtime_folder("runs")?;
         self.runtime_folder("alive")?;
-        self.index_name(record)?;
         let (first, path) = (self.alive_path(&record.id), self.record_path(&record.id));
         let lock = write_locked(&first, &encode(record)).ok();
+        self.index_name(record)?;
         // A file system without locks or links costs only what those prove.
         if lock.is_none() || fs::hard_link(&first, &path).is_err() {
             self.save(record)?;
@@ -86,6 +86,17 @@ impl Store {
     /// The record as it was at the start.
     pub(super) fn load_first(&self, id: &RunId) -> Option<Filed> {
         load_record(self.alive_path(id), id)
+    }
+
+    /// Brings back the record that an abandoned run has lost, as it was at the start.
+    pub(super) fn restore_from_first(&self, id: &RunId) -> Option<Filed> {
+        // A sweep by 0.1.0 leaves the first version behind.
+        if self.load_first(id)?.is_err() || self.load_finished(id).is_some() {
+            return None;
+        }
+        self.runtime_folder("runs").ok()?;
+        let _ = fs::hard_link(self.alive_path(id), self.record_path(id));
+        self.load(id)
     }
 
     pub(super) fn recorded_ids(&self) -> Result<Vec<RunId>> {

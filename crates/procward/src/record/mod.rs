@@ -8,6 +8,7 @@ mod holds;
 mod later_values;
 mod live;
 mod lock;
+mod lost;
 mod names;
 mod repair;
 mod retention;

@@ -1,4 +1,7 @@
 //! The index of names, by which one run is found without reading the others.
+//!
+//! `names/DIGEST` links to the id of the last run with that name. A live run also has the link
+//! `alive/ID.DIGEST`, so that the loss of one file does not free its name.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,7 +11,7 @@ use std::time::Duration;
 use procward_core::wire::{Record, RunId};
 use procward_sys::files;
 
-use super::{Found, Lock, Store, entries, identify};
+use super::{Found, Lock, Store, entries, identify, ids_below};
 use crate::error::{Context, Result};
 
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
@@ -56,7 +59,21 @@ impl Store {
         let Some(name) = &record.name else { return Ok(()) };
         self.runtime_folder("names")?;
         let path = self.index_path(name, record.scope.as_deref());
-        files::relink(&path, record.id.as_str().as_ref()).context_at("write", &path)
+        files::relink(&path, record.id.as_str().as_ref()).context_at("write", &path)?;
+        // A repair finds it there already.
+        let _ = files::link(&self.mark_path(&record.id, name, record.scope.as_deref()), &path);
+        Ok(())
+    }
+
+    /// Called when a run gives up its name.
+    pub(crate) fn unmark_name(&self, record: &Record) {
+        if let Some(name) = &record.name {
+            let _ = fs::remove_file(self.mark_path(&record.id, name, record.scope.as_deref()));
+        }
+    }
+
+    fn mark_path(&self, id: &RunId, name: &str, scope: Option<&str>) -> PathBuf {
+        self.alive_path(id).with_extension(digest(name, scope).as_str())
     }
 
     fn index_path(&self, name: &str, scope: Option<&str>) -> PathBuf {
@@ -79,10 +96,24 @@ impl Store {
             Some(found @ Found::Unknown(_)) if found.record().is_none() => {
                 Indexed::Last(Box::new(found))
             }
-            _ if !self.is_index_whole()? => Indexed::Incomplete,
+            _ if self.is_marked(name, scope)? || !self.is_index_whole()? => Indexed::Incomplete,
             Some(found) => Indexed::Last(Box::new(found)),
             None => Indexed::Free,
         })
+    }
+
+    fn is_marked(&self, name: &str, scope: Option<&str>) -> Result<bool> {
+        Ok(!ids_below(self.runtime(), "alive", &format!(".{}", digest(name, scope)))?.is_empty())
+    }
+
+    /// Removes the marks of runs that are no longer on record.
+    pub(super) fn remove_stale_marks(&self) {
+        for path in entries(&self.runtime().join("alive")).filter(|path| path.is_symlink()) {
+            let id = path.file_stem().and_then(|stem| stem.to_str()?.parse::<RunId>().ok());
+            if id.is_some_and(|id| !self.alive_path(&id).exists() && self.load(&id).is_none()) {
+                let _ = fs::remove_file(path);
+            }
+        }
     }
 
     /// Whether every run was made by a guard that keeps the index.

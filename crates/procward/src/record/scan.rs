@@ -147,6 +147,11 @@ impl Store {
         let (here, repaired_by) = (identify()?, now() + REPAIR_TIMEOUT);
         let mut scan = Scan { runs: Vec::new(), doubts: Vec::new() };
         let mut seen = BTreeSet::new();
+        for id in self.await_lost_records(repaired_by) {
+            let cause = "its record was deleted, and has not been written again".into();
+            seen.insert(id.clone());
+            scan.doubts.push(Doubt { store: self.clone(), id, cause, record: None });
+        }
         for place in self.places() {
             for id in BTreeSet::from_iter([place.recorded_ids()?, place.enrolled_ids()?].concat()) {
                 match place.find_recorded(&id, &here, repaired_by) {
@@ -228,7 +233,14 @@ impl Store {
                 Found::Finished(_) | Found::Unknown(_) => Vec::new(),
             },
             Indexed::Free => Vec::new(),
-            Indexed::Incomplete => self.scan()?.runs,
+            Indexed::Incomplete => {
+                let scan = self.scan()?;
+                // A live run whose record is missing may have any name.
+                if let Some(lost) = scan.doubts.iter().find(|it| it.store.load(&it.id).is_none()) {
+                    return Err(lost.error());
+                }
+                scan.runs
+            }
         };
         let holds = |run: &Run| has_name(&run.record, name, scope) && run.holds_its_name();
         Ok(candidates.into_iter().rfind(holds))
@@ -245,6 +257,9 @@ impl Store {
                 std::thread::sleep(REPAIR_PAUSE);
                 filed = self.load(id);
             }
+        }
+        if filed.is_none() {
+            filed = self.restore_from_first(id);
         }
         let cause = match filed? {
             Ok(record) => return Some(self.live(record, here)),

@@ -120,7 +120,12 @@ pub fn file(store: &Store, record: &Record, cleanup: Cleanup) -> Outcome {
     if is_wanted_later {
         let _ = store.save_finished(record, &outcome);
     }
-    let _ = if is_clean { store.remove(&record.id) } else { store.save(record) };
+    if is_clean {
+        let _ = store.remove(&record.id);
+        store.unmark_name(record);
+    } else {
+        let _ = store.save(record);
+    }
     outcome
 }
 

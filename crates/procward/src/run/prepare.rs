@@ -15,7 +15,7 @@ use procward_sys::{files, machine, procfs, this_process};
 
 use super::Enrolment;
 use crate::error::{Context, Result};
-use crate::record::{SCRATCH_PREFIX, check_key, identify, wall_clock_ms};
+use crate::record::{Run, SCRATCH_PREFIX, check_key, identify, wall_clock_ms};
 
 const MOST_ANCESTORS: usize = 256;
 
@@ -100,13 +100,34 @@ pub fn prepare(
 
 /// Checks all that can be checked about a run without starting it, so that `--replace` does not
 /// end another for one that cannot start.
-pub fn rehearse(spec: &Spec) -> Result<()> {
+pub fn rehearse(spec: &Spec, old: &Run) -> Result<()> {
     let table = System::default();
     let Prepared { record, .. } = prepare(spec, None, identify()?, &this_process(&table)?)?;
     if let Some(parent) = record.scratch.as_ref().and_then(|scratch| scratch.as_path().parent()) {
         files::check_writable(parent).context_at("make a scratch folder in", parent)?;
     }
+    check_independent(spec, &record, &old.record)?;
     image(spec, &record)?.rehearse().map_err(|failure| not_executed(failure, &record))
+}
+
+/// The new run must not rest on anything that goes with the old one.
+fn check_independent(spec: &Spec, new: &Record, old: &Record) -> Result<()> {
+    let refuse = |what: &str| {
+        Err(ErrorKind::Invalid
+            .because(format!("{what} would go with run {}, which it is to replace", old.id)))
+    };
+    if let Owner::Pid(owner) = spec.policy.owner
+        && old.machine == new.machine
+        && ancestors_from(Some(owner)).contains(&old.keeper.pid)
+    {
+        return refuse(&format!("the new run's owner, PID {owner},"));
+    }
+    if let (Some(scratch), Some(folder)) = (&old.scratch, &new.cwd)
+        && Path::new(folder).starts_with(scratch.as_path())
+    {
+        return refuse("the new run's folder");
+    }
+    Ok(())
 }
 
 /// Says why a command was not executed.

@@ -1,6 +1,7 @@
 //! Finishing the runs whose guards are dead, from evidence.
 
 use std::collections::VecDeque;
+use std::convert::Infallible;
 use std::time::Duration;
 
 use procward_core::Moment;
@@ -52,10 +53,41 @@ pub fn recover(run: &Run, if_unrecorded: IfUnrecorded) -> Recovered {
     recover_all(vec![run.clone()], if_unrecorded).pop().unwrap_or(Ok(None))
 }
 
+/// The same for a caller who only watches. `pause` waits until a moment, and if it fails, the rest
+/// is left to a sweep.
+pub fn recover_within(run: &Run, mut pause: impl FnMut(Moment) -> Result<()>) -> Recovered {
+    let pause = |moment| pause(moment).map(|()| Pace::Graceful);
+    drive(vec![run.clone()], IfUnrecorded::Skip, pause)?.pop().unwrap_or(Ok(None))
+}
+
 /// Finishes abandoned runs side by side, so that all wait out one grace. It needs no thread and
-/// no process, since it is wanted most when none can be had.
+/// no process, since it is wanted most when none can be had. A signal that would end this process
+/// cuts the grace short instead, and takes effect afterwards.
 pub fn recover_all(runs: Vec<Run>, if_unrecorded: IfUnrecorded) -> Vec<Recovered> {
-    let _uninterrupted = Deferral::begin();
+    let deferral = Deferral::begin();
+    let pause = |moment: Moment| {
+        std::thread::sleep(moment.since(now()));
+        Ok::<_, Infallible>(if deferral.is_holding_one_back() {
+            Pace::Hurried
+        } else {
+            Pace::Graceful
+        })
+    };
+    let Ok(results) = drive(runs, if_unrecorded, pause);
+    results
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pace {
+    Graceful,
+    Hurried,
+}
+
+fn drive<E>(
+    runs: Vec<Run>,
+    if_unrecorded: IfUnrecorded,
+    mut pause: impl FnMut(Moment) -> Result<Pace, E>,
+) -> Result<Vec<Recovered>, E> {
     let most_at_once = (this_process::descriptor_limit() / DESCRIPTORS_PER_RUN).max(1);
     let mut results = vec![Ok(None); runs.len()];
     let mut waiting = VecDeque::from_iter(runs.into_iter().enumerate());
@@ -67,9 +99,14 @@ pub fn recover_all(runs: Vec<Run>, if_unrecorded: IfUnrecorded) -> Vec<Recovered
             let deadline = now() + longest_teardown(&run.record);
             active.push(Recovery { index, run, due: now(), deadline, work: None });
         }
-        let Some(due) = active.iter().map(|recovery| recovery.due).min() else { return results };
-        std::thread::sleep(due.since(now()));
+        let Some(due) = active.iter().map(|recovery| recovery.due).min() else {
+            return Ok(results);
+        };
+        let pace = pause(due)?;
         for mut recovery in std::mem::take(&mut active) {
+            if let (Pace::Hurried, Some((custody, _))) = (pace, &mut recovery.work) {
+                custody.hurry();
+            }
             let result = if now() >= recovery.due { recovery.step(if_unrecorded) } else { None };
             match result {
                 Some(result) => results[recovery.index] = result,

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use procward_core::process::Pinned;
+use procward_core::process::{Pid, Pinned};
 use procward_core::wire::{Discovery, Machine, Record, RunId};
-use procward_sys::files;
 use procward_sys::poll::{self, Interest};
 use procward_sys::table::System;
+use procward_sys::{files, procfs, this_process};
 
 use super::Custody;
 use crate::record::{self, SCRATCH_PREFIX, Store};
@@ -74,7 +74,7 @@ pub fn remove_unused_scratch(store: &Store, here: &Machine) {
 }
 
 enum Use {
-    By(procward_core::process::Pid),
+    By(Pid),
     Over,
     Unknown,
 }
@@ -91,12 +91,24 @@ fn user_of(custody: &mut Custody) -> Use {
                 listing.unresolved.iter().find_map(|entry| entry.command.as_ref().and(entry.pid));
             return match doubted {
                 Some(pid) => Use::By(pid),
-                None if listing.is_clear() => Use::Over,
+                None if listing.is_clear() => {
+                    unrecorded_user_of(&custody.record).map_or(Use::Over, Use::By)
+                }
                 None => Use::Unknown,
             };
         }
     }
     Use::Unknown
+}
+
+/// A spared program's later children may show no sign of the run, but they show what they use.
+fn unrecorded_user_of(record: &Record) -> Option<Pid> {
+    let scratch = scratch_of(record)?.canonicalize().ok()?;
+    let uses_it = |pid: &Pid| {
+        let mut paths = procfs::folder(*pid).into_iter().chain(procfs::open_paths(*pid));
+        *pid != this_process::pid() && paths.any(|path| path.starts_with(&scratch))
+    };
+    procfs::all_pids()?.into_iter().find(uses_it)
 }
 
 fn remove(store: &Store, record: &Record) {

@@ -1,5 +1,6 @@
 //! Keeping a live run on record, whatever happens to the runtime folder.
 
+use std::fs::File;
 use std::time::Duration;
 
 use procward_core::Moment;
@@ -8,7 +9,7 @@ use procward_sys::folder_watch::FolderWatch;
 use procward_sys::life_lock::LifeLock;
 use procward_sys::machine::now;
 use procward_sys::table::System;
-use procward_sys::this_process;
+use procward_sys::{files, this_process};
 
 use super::Custody;
 use crate::record::RepairTimer;
@@ -19,6 +20,8 @@ pub struct Upkeep {
     /// Shows to other PID namespaces that the run is guarded.
     lock: Option<LifeLock>,
     watches: Vec<FolderWatch>,
+    /// Keeps the cleaner of `/tmp` away from the files of a run that lasts for weeks.
+    folder_lock: Option<File>,
     check: RepairTimer,
     /// False for a run that went ahead without a record, and said so.
     is_enrolled: bool,
@@ -27,11 +30,17 @@ pub struct Upkeep {
 impl Upkeep {
     pub fn new(lock: Option<LifeLock>) -> Self {
         let check = RepairTimer::due_at(now() + FIRST_CHECK_AFTER);
-        Self { lock, watches: Vec::new(), check, is_enrolled: true }
+        Self { lock, watches: Vec::new(), folder_lock: None, check, is_enrolled: true }
     }
 
     pub fn of_unrecorded_run() -> Self {
-        Self { lock: None, watches: Vec::new(), check: RepairTimer::default(), is_enrolled: false }
+        Self {
+            lock: None,
+            watches: Vec::new(),
+            folder_lock: None,
+            check: RepairTimer::default(),
+            is_enrolled: false,
+        }
     }
 
     /// When [`Self::check_if_due`] has work. A run whose files are left alone has no such moment.
@@ -56,6 +65,7 @@ impl Upkeep {
         if is_confirmed || !self.is_whole(custody) {
             self.repair(custody);
         }
+        self.folder_lock = files::protect_from_ageing(custody.store.runtime()).ok();
         this_process::trim_memory();
     }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use procward_core::wire::{Record, Report, RunId, SCHEMA, Size, View};
+use procward_core::wire::{ErrorKind, Record, Report, RunId, SCHEMA, Size, View};
 use procward_screen::Screen;
 use procward_sys::files;
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,9 @@ pub struct Archive {
     pub history: u32,
     /// The offset of the last `send`.
     pub sent_at: u64,
+    /// Where the output ended, once the session is over. What the files lack of that is lost.
+    #[serde(default)]
+    pub log_end: u64,
     /// A copy too, once the session is over.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub report: Option<Report>,
@@ -38,6 +41,7 @@ impl Archive {
             size,
             history,
             sent_at: 0,
+            log_end: 0,
             report: None,
         }
     }
@@ -52,8 +56,14 @@ impl Archive {
         Log::create(folder, limit)
     }
 
-    pub fn load(store: &Store, id: &RunId) -> Option<Self> {
-        store.load_archive(id)?.ok()
+    pub fn load(store: &Store, id: &RunId) -> Result<Self> {
+        match store.load_archive(id) {
+            Some(Ok(archive)) => Ok(archive),
+            Some(Err(cause)) => Err(ErrorKind::Unknown
+                .because(format!("the log of session {id} cannot be used: {cause}"))),
+            None => Err(ErrorKind::Ended
+                .because(format!("session {id} has ended, and its log was not kept"))),
+        }
     }
 
     pub fn save(&self, store: &Store) -> Result<()> {
@@ -83,7 +93,7 @@ impl Archive {
     }
 
     pub fn log(&self, store: &Store) -> Log {
-        Log::open(&store.log_folders(&self.record.id))
+        Log::open(&store.log_folders(&self.record.id)).reaching(self.log_end)
     }
 
     pub fn read(&self, store: &Store, from: Option<u64>, limit: usize) -> Stretch {

@@ -69,6 +69,18 @@ impl Log {
         Self { folder, pieces: pieces.into(), file_limit: 0, staged, _writing: None }
     }
 
+    /// The same log with a gap up to `end`, if it is shorter.
+    pub fn reaching(mut self, end: u64) -> Self {
+        if self.end() < end {
+            self.pieces.push_back(Piece {
+                start: end,
+                length: 0,
+                place: Place::Memory(Vec::new()),
+            });
+        }
+        self
+    }
+
     /// Writes what is only in memory to `folder`.
     pub fn store_rest_in(&mut self, folder: &Path) -> io::Result<()> {
         self.flush();

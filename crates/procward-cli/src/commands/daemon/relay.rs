@@ -1,7 +1,7 @@
 //! Joining standard input and output to a connection. Bytes pass unchanged; they are looked at
 //! only to tell a conversation that is complete from one that was cut off.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
@@ -10,7 +10,8 @@ use std::sync::atomic::{AtomicBool, AtomicIsize};
 
 use procward::protocol::{Attach, LONGEST_LINE, Method};
 use procward::{ErrorKind, Result};
-use procward_sys::poll::{self, Interest};
+use procward_sys::descriptors;
+use procward_sys::poll::{self, Interest, Poll};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 
@@ -48,16 +49,20 @@ pub fn relay(socket: UnixStream) -> Result<()> {
     let failed = |cause| ErrorKind::Failed.because(format!("cannot relay the protocol: {cause}"));
     let conversation = Arc::new(Conversation::default());
     let (requests, shared) = (socket.try_clone().map_err(failed)?, Arc::clone(&conversation));
+    let (input_end, input_open) = io::pipe().map_err(failed)?;
     let sender = std::thread::Builder::new().spawn(move || {
-        // After this the daemon answers what it has, and closes.
         let _ = shared.pass_requests(&requests);
-        let _ = requests.shutdown(Shutdown::Write);
+        // After this the server answers what it has, and closes. A sandbox may refuse the call,
+        // and then we leave at the last answer.
+        if requests.shutdown(Shutdown::Write).is_err() {
+            return drop(input_open);
+        }
         // What nobody is left to read the answer to is cancelled.
         poll::wait_for(io::stdout(), Interest::Closed, None);
         let _ = requests.shutdown(Shutdown::Both);
     });
     sender.map_err(failed)?;
-    let passed = conversation.pass_replies(BufReader::with_capacity(64 << 10, &socket));
+    let passed = conversation.pass_replies(BufReader::with_capacity(64 << 10, &socket), &input_end);
     let _ = socket.shutdown(Shutdown::Both);
     passed?;
     if conversation.is_complete() {
@@ -69,7 +74,8 @@ pub fn relay(socket: UnixStream) -> Result<()> {
 }
 
 impl Conversation {
-    fn pass_requests(&self, mut socket: &UnixStream) -> io::Result<()> {
+    fn pass_requests(&self, socket: &UnixStream) -> io::Result<()> {
+        let mut socket = Sender(socket);
         let mut input = io::stdin().lock();
         while !self.is_stream.load(SeqCst) {
             let mut line = Vec::new();
@@ -88,10 +94,19 @@ impl Conversation {
         io::copy(&mut input, &mut socket).map(drop)
     }
 
-    fn pass_replies(&self, mut socket: impl BufRead) -> Result<()> {
+    fn pass_replies(
+        &self,
+        mut socket: BufReader<&UnixStream>,
+        input_end: &PipeReader,
+    ) -> Result<()> {
         let mut line = Vec::new();
-        while !self.is_stream.load(SeqCst) && matches!(socket.read_until(b'\n', &mut line), Ok(1..))
-        {
+        while !self.is_stream.load(SeqCst) {
+            if socket.buffer().is_empty() && !self.await_reply(socket.get_ref(), input_end) {
+                return Ok(());
+            }
+            if !matches!(socket.read_until(b'\n', &mut line), Ok(1..)) {
+                break;
+            }
             let Envelope { has_id, method } = Envelope::of(&line);
             self.unanswered.fetch_sub(has_id.into(), SeqCst);
             self.may_end.fetch_or(method.as_deref() == Some("reconnect"), SeqCst);
@@ -104,8 +119,37 @@ impl Conversation {
         Ok(())
     }
 
+    /// Returns false if none is to come, although the server has not closed.
+    fn await_reply(&self, socket: &UnixStream, input_end: &PipeReader) -> bool {
+        let mut poll = Poll::default();
+        poll.read(true, Some(socket));
+        poll.read(false, Some(input_end));
+        let woken = poll.wait(None);
+        woken != [false] || self.is_stream.load(SeqCst) || !self.is_complete()
+    }
+
     fn is_complete(&self) -> bool {
         self.is_stream.load(SeqCst)
             || (self.may_end.load(SeqCst) && self.unanswered.load(SeqCst) <= 0)
+    }
+}
+
+/// Writes with the one call that sandboxes without a network allow.
+struct Sender<'a>(&'a UnixStream);
+
+impl Write for Sender<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        loop {
+            match descriptors::send(self.0, bytes) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    poll::wait_for(self.0, Interest::Write, None);
+                }
+                result => return result,
+            }
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

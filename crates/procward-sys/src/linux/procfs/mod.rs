@@ -125,6 +125,16 @@ pub fn folder(pid: Pid) -> Option<PathBuf> {
     fs::read_link(format!("/proc/{pid}/cwd")).ok()
 }
 
+/// The paths of the files that a process has open. A file that was deleted has the path that it had.
+pub fn open_paths(pid: Pid) -> impl Iterator<Item = PathBuf> {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+    descriptors.filter_map(|descriptor| {
+        let target = fs::read_link(descriptor.path()).ok()?;
+        let bytes = target.as_os_str().as_bytes();
+        Some(std::ffi::OsStr::from_bytes(bytes.strip_suffix(b" (deleted)").unwrap_or(bytes)).into())
+    })
+}
+
 /// Whether the working folder of a process still exists.
 pub fn folder_presence(pid: Pid) -> Presence {
     match rustix::fs::stat(format!("/proc/{pid}/cwd")) {

@@ -120,9 +120,9 @@ impl Server {
         if spec.policy.owner == SpecOwner::Default {
             spec.policy.owner = SpecOwner::None;
         }
-        let rehearse = || {
+        let rehearse = |old: &_| {
             Acceptor::rehearse(store, &spec, options)?;
-            crate::run::rehearse(&spec)
+            crate::run::rehearse(&spec, old)
         };
         let name_lock = reserve_name_after(store, &spec.tags, rehearse)?;
         let (stdio, pipes, errors) = connect().context("connect the helper")?;

@@ -285,6 +285,7 @@ impl Host {
         self.serve_callers(true);
         let mut archive = self.archive();
         archive.report = Some(report.clone());
+        archive.log_end = self.console.log.end();
         archive.save_last(&self.store, &self.console.screen, &mut self.console.log);
         let (deadline, exit) = (now() + PARTING_TIMEOUT, Frame::Exit(encode(report)));
         while !self.viewers.is_empty() && now() < deadline {

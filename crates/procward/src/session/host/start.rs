@@ -5,17 +5,19 @@ use std::time::Duration;
 
 use procward_core::wire::{
     EndedBy, ErrorKind, Leftovers, Notice, Order, Program, Record, RunId, Spec, Start, Started,
+    State,
 };
 use procward_sys::poll::Poll;
 use procward_sys::spawn::Stdio;
-use procward_sys::{cgroup, terminal, this_process};
+use procward_sys::table::System;
+use procward_sys::{cgroup, confinement, terminal, this_process};
 use serde::{Deserialize, Serialize};
 
 use super::{Console, Host, HostEndpoint};
 use crate::channel::Channel;
 use crate::error::{Context, Result};
 use crate::placement::{Placement, Purpose};
-use crate::record::{BoundClaim, Folders, Found, Lock, NameLock, Store, identify};
+use crate::record::{BoundClaim, Folders, Found, Lock, NameLock, Service, Store, identify};
 use crate::run::{self, Front, FrontConfig, FrontKind};
 use crate::session::Archive;
 use crate::session::shell::{self, set};
@@ -69,7 +71,7 @@ fn start_once(
     let lock = store.lock(ids[0].as_str(), TWIN_TIMEOUT)?;
     let start = Start { key: Some(key), ..start };
     let result = match find_earlier(&store, &ids, &start) {
-        Ok(Some(record)) => Ok((started(&record, false, Vec::new()), None)),
+        Ok(Some(earlier)) => Ok((earlier, None)),
         Ok(None) => launch(&store, &ids[0], start, launcher, reserve)
             .map(|(host, warnings)| (started(&host.front.record, true, warnings), Some(host)))
             .inspect_err(|_| store.remove_session_folder(&ids[0])),
@@ -80,15 +82,26 @@ fn start_once(
 }
 
 /// The session that an earlier start with this key has made.
-fn find_earlier(store: &Store, ids: &[RunId], start: &Start) -> Result<Option<Record>> {
+fn find_earlier(store: &Store, ids: &[RunId], start: &Start) -> Result<Option<Started>> {
     for id in ids {
         let Some(found) = store.find(id)? else { continue };
-        return match (found.record(), &found) {
-            (Some(record), _) if record.key == start.key => Ok(Some(record.clone())),
-            (None, Found::Unknown(doubt)) => Err(doubt.error()),
-            _ => Err(ErrorKind::Failed
-                .because(format!("the id {id} is taken; start again with another key"))),
+        let record = match (found.record(), &found) {
+            (Some(record), _) if record.key == start.key => record,
+            (None, Found::Unknown(doubt)) => return Err(doubt.error()),
+            _ => {
+                let message = format!("the id {id} is taken; start again with another key");
+                return Err(ErrorKind::Failed.because(message));
+            }
         };
+        let fate = match &found {
+            Found::Live(run) if run.state() != State::Abandoned => None,
+            Found::Finished(finished) if finished.report.cut_off_by.is_none() => Some("has ended"),
+            _ => Some("was cut off"),
+        };
+        let warning = fate.map(|fate| {
+            format!("nothing was started, because this key has made session {id}, which {fate}")
+        });
+        return Ok(Some(started(record, false, Vec::from_iter(warning))));
     }
     Ok(None)
 }
@@ -123,7 +136,8 @@ fn launch(
     let _ = cgroup::leave_leases();
     let placement = Placement::find(&store, this_process::pid(), Purpose::Session);
     let mut is_wanted = || check_wanted(launcher);
-    let (name_lock, key_lock) = reserve(&store, &start, id, &mut is_wanted)?;
+    let (name_lock, key_lock) =
+        outside_every_run(&store, &start, || reserve(&store, &start, id, &mut is_wanted))?;
 
     let Start { mut spec, size, history, max_log, key, .. } = start;
     let shown_command = spec.program.command.iter().map(|word| word.lossy()).collect();
@@ -150,12 +164,35 @@ fn launch(
     let mut console = Console::new(vec![master], Some(input), Some(size), history, log);
     console.tag = (root == shell::Root::MarkedShell).then(|| format!("aid={id}"));
     let mut warnings = Vec::from_iter(state_warning);
+    if let Some(seconds) = confinement::processor_time_limit() {
+        warnings.push(format!(
+            "the session ends if relaying its output takes {seconds} s of processor time, which is your limit"
+        ));
+    }
+    // Its holds have to outlive the runtime folder in this state folder too.
+    let _ = store.restore_holds();
     // One that has an owner is not meant to outlast its caller.
     if front.record.owner.is_none() {
         warnings.extend(placement.warnings());
     }
     let host = Host::new(&store, front, console, endpoint, placement);
     Ok((Host { root, claims: claim.into_iter().collect(), ..host }, warnings))
+}
+
+/// A host that was started inside the run that it replaces must not be ended with that.
+fn outside_every_run<T>(
+    store: &Store,
+    start: &Start,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    if !start.spec.tags.replace {
+        return work();
+    }
+    let service = Service::new(identify()?, run::this_process(&System::default())?.identity, None);
+    store.register(&service)?;
+    let result = work();
+    store.unregister(&service);
+    result
 }
 
 fn check_limits(start: &Start) -> Result<()> {
