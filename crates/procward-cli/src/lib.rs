@@ -4,23 +4,28 @@ mod args;
 mod borrowed_terminal;
 mod commands;
 mod confirm;
+mod help;
 mod mcp;
+mod mistakes;
 mod print;
 mod remote;
+mod sessions;
 mod status;
 mod top;
+mod verbs;
 
 use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser};
-use procward::Store;
+use procward::{Store, fronts};
 
-use args::{Cli, Verb};
 use commands::run::RunArgs;
+use remote::Served;
+use verbs::{Cli, Internal, Verb};
 
-/// The definition of the command line, for manuals and completions.
+/// The definition of the command line with all its help, for manuals and completions.
 pub fn command_line() -> clap::Command {
-    Cli::command()
+    help::add_to(Cli::command())
 }
 
 /// Carries out a command line and returns the exit status.
@@ -30,35 +35,51 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     if arguments.get(1).is_some_and(|verb| verb == "run") {
         return match RunArgs::try_parse_from(&arguments[1..]) {
             Ok(args) => commands::run::run(&store, args),
-            Err(error) => args::explain(&error, "procward run", status::OWN_FAILURE),
+            Err(_) => mistakes::explain(command_line(), &arguments),
         };
     }
-    let alone = args::parse_alone(&arguments).map(|verb| Ok(Cli { host: None, verb }));
-    match alone.unwrap_or_else(|| Cli::try_parse_from(&arguments)) {
-        Ok(Cli { host: Some(host), verb }) => on_host(&host, &verb, &arguments),
-        Ok(Cli { host: None, verb }) => {
-            dispatch(&store, verb).unwrap_or_else(|error| status::fail(&error))
+    let result = if let Some(verb) = verbs::parse_alone(&arguments) {
+        dispatch(&store, verb)
+    } else if let Some(internal) = Internal::recognise(&arguments) {
+        match internal {
+            Ok(internal) => dispatch_internal(&store, internal),
+            Err(error) => Err(procward::ErrorKind::Invalid.because(mistakes::one_line(&error))),
         }
-        Err(error) => {
-            let verb =
-                arguments.get(1).and_then(|verb| command_line().find_subcommand(verb).cloned());
-            let command =
-                verb.map_or("procward".into(), |verb| format!("procward {}", verb.get_name()));
-            args::explain(&error, &command, status::USAGE)
+    } else {
+        match Cli::try_parse_from(&arguments) {
+            Ok(Cli { host: Some(host), verb }) => on_host(&host, &verb, &arguments),
+            Ok(Cli { host: None, verb }) => dispatch(&store, verb),
+            Err(_) => Ok(mistakes::explain(command_line(), &arguments)),
         }
+    };
+    result.unwrap_or_else(|error| status::fail(&error))
+}
+
+fn on_host(host: &str, verb: &Verb, arguments: &[OsString]) -> procward::Result<u8> {
+    // `--host` is the only option that can stand before the verb.
+    let first = if arguments.get(1).is_some_and(|option| option == "--host") { 3 } else { 2 };
+    let words = arguments.get(first..).unwrap_or_default();
+    match remote::run(host, words, Cli::command()) {
+        Err(error) if matches!(verb, Verb::Run(_) | Verb::Capture(_)) => {
+            Ok(status::fail_to_run(&error))
+        }
+        result => result,
     }
 }
 
-fn on_host(host: &str, verb: &Verb, arguments: &[OsString]) -> u8 {
-    // `--host` is the only option that can stand before the verb.
-    let first = if arguments.get(1).is_some_and(|option| option == "--host") { 3 } else { 2 };
-    let fail = if matches!(verb, Verb::Run(_) | Verb::Capture(_)) {
-        status::fail_to_run
-    } else {
-        status::fail
-    };
-    remote::run(host, arguments.get(first..).unwrap_or_default())
-        .unwrap_or_else(|error| fail(&error))
+fn dispatch_internal(store: &Store, internal: Internal) -> procward::Result<u8> {
+    match internal {
+        Internal::Host { fd } => fronts::serve_host(fd).map(|()| status::DONE),
+        Internal::Chore { fd } => fronts::serve_chore(fd).map(|()| status::DONE),
+        Internal::Control { fd } => Ok(commands::run::control(store, fd)),
+        Internal::Remote(args) => match remote::serve(args, Cli::command())? {
+            Served::Exited(status) => Ok(status),
+            Served::CarryOut(mut words) => {
+                words.insert(0, "procward".into());
+                Ok(main(words))
+            }
+        },
+    }
 }
 
 fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
@@ -73,17 +94,13 @@ fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
             | Verb::Logs(_)
             | Verb::Wait(_)
     ) {
-        procward::fronts::lend_login(store);
+        fronts::lend_login(store);
     }
 
     match verb {
         Verb::Run(args) => Ok(run::run(store, args)),
-        Verb::Control { fd } => Ok(run::control(store, fd)),
         Verb::Capture(args) => capture::capture(store, args),
         Verb::Helper(args) => helper::helper(store, args),
-        Verb::Host { fd } => procward::fronts::serve_host(fd).map(|()| status::DONE),
-        Verb::Chore { fd } => procward::fronts::serve_chore(fd).map(|()| status::DONE),
-        Verb::Remote(args) => remote::serve(args),
         Verb::Start(args) => session::start(store, args),
         Verb::Attach(args) => attach::attach(store, args),
         Verb::Send(args) => session::send(store, args),
@@ -100,13 +117,13 @@ fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
         Verb::Ls(args) => inspect::ls(store, args),
         Verb::Tree(args) => inspect::tree(store, args),
         Verb::Who(args) => inspect::who(store, args),
-        Verb::Top(args) => crate::top::top(store, args),
+        Verb::Top(args) => top::top(store, args),
         Verb::Strays(format) => inspect::strays(store, format),
         Verb::Stop(args) => end::stop(store, args),
         Verb::Signal(args) => end::signal(store, args),
         Verb::Sweep(args) => end::sweep(store, args),
         Verb::Adopt(args) => adopt::adopt(store, args),
         Verb::Doctor(format) => plumbing::doctor(store, format),
-        Verb::Completions { shell } => plumbing::completions(shell),
+        Verb::Completions { shell } => plumbing::completions(shell, command_line()),
     }
 }

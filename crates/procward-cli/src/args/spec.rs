@@ -84,7 +84,7 @@ pub struct LifetimeArgs {
     /// Let this program (a name or a path) and its descendants live on
     #[arg(long, value_name = "EXE", value_parser = values::text())]
     spare: Vec<OsText>,
-    /// Send TERM to the whole tree, or first to a root that drains its own workers [default: tree]
+    /// Send TERM to every process (tree), or first to the command alone (root) [default: tree]
     #[arg(long, value_name = "WHOM", value_parser = values::one_of::<TermScope>(&["tree", "root"]))]
     term: Option<TermScope>,
     /// Write the JSON report to this file
@@ -119,7 +119,7 @@ pub struct RunOptions {
     lifetime: LifetimeArgs,
     #[command(flatten)]
     tags: TagArgs,
-    /// Give the run a private TMPDIR, removed after a clean verdict
+    /// Give the run a private TMPDIR, removed once its processes are gone
     #[arg(long)]
     scratch: bool,
     #[command(flatten)]

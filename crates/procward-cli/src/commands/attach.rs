@@ -17,10 +17,11 @@ use procward_sys::poll::{self, Interest, Poll};
 use procward_sys::signals::{self, Inbox};
 use procward_sys::{output, terminal};
 
-use super::session::{SessionOptions, create, sessions};
+use super::session::{SessionOptions, create};
 use crate::args::values;
 use crate::borrowed_terminal::BorrowedTerminal;
 use crate::print::say;
+use crate::sessions::sessions;
 use crate::status;
 
 /// Beyond this much that the session has not taken, the keyboard waits.

@@ -22,11 +22,11 @@ use crate::status;
 pub enum DaemonVerb {
     /// List the daemons of every protocol, and start none
     Status(Format),
-    /// Have the daemon exit if nothing holds it, or say what does
+    /// Have the daemon exit if nothing needs it, or say what does
     Retire(Format),
     /// Replace the daemon, even one that does not answer; no session is lost
     Restart(Format),
-    /// Launch the daemon if need be, print how to reach it, and hold it until standard input ends
+    /// Launch the daemon if need be, print how to reach it, and keep it until standard input ends
     Launch,
     /// Be the daemon, in the foreground
     Serve(ServeArgs),

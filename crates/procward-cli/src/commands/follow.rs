@@ -7,9 +7,9 @@ use procward::wire::{Awaited, Millis};
 use procward::{Result, Store};
 use procward_screen::PlainText;
 
-use super::session::sessions;
 use crate::args::{Format, TargetArgs, values};
 use crate::print::{self, say};
+use crate::sessions::sessions;
 use crate::status;
 
 #[derive(Args)]
@@ -82,7 +82,7 @@ pub struct WaitArgs {
     /// For output since the last `send` that matches this regular expression
     #[arg(long, value_name = "RE", group = "until", allow_hyphen_values = true)]
     text: Option<String>,
-    /// For a member to listen on this TCP port
+    /// For one of its processes to listen on this TCP port
     #[arg(long, group = "until", value_parser = clap::value_parser!(u16).range(1..))]
     port: Option<u16>,
     /// For this long without output

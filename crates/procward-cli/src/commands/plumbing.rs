@@ -18,8 +18,8 @@ pub fn doctor(store: &Store, format: Format) -> Result<u8> {
     Ok(status::of_success(findings.iter().all(|finding| finding.level != Level::Broken)))
 }
 
-pub fn completions(shell: clap_complete::Shell) -> Result<u8> {
+pub fn completions(shell: clap_complete::Shell, mut command: clap::Command) -> Result<u8> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut crate::command_line(), "procward", &mut script);
+    clap_complete::generate(shell, &mut command, "procward", &mut script);
     print::bytes(&script).map(|()| status::DONE)
 }

@@ -6,9 +6,9 @@ use procward::protocol::{Claimed, MakeClaim, Release};
 use procward::wire::{Entry, Millis, Terms};
 use procward::{Pid, Result, RunId, Store};
 
-use super::session::sessions;
 use crate::args::{Format, QueryArgs, Scope, values};
 use crate::print::{self, say};
+use crate::sessions::sessions;
 use crate::{confirm, status};
 
 #[derive(Args)]

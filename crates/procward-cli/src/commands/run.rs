@@ -10,7 +10,7 @@ use crate::args::{RunOptions, values};
 use crate::print::{self, say};
 use crate::{confirm, status};
 
-/// Run a command as if unwrapped, and let nothing that it spawns outlive it or its owner
+/// Run a command, and stop whatever it leaves running
 #[derive(Parser)]
 #[command(bin_name = "procward run")]
 pub struct RunArgs {

@@ -12,17 +12,11 @@ use procward_sys::this_process;
 use serde_json::json;
 
 use crate::args::{Format, RunOptions, TargetArgs, values};
+use crate::sessions::sessions;
 use crate::{confirm, print, status};
 
 /// Small enough to fit into a request as an array of numbers.
 const CHUNK_BYTES: usize = 256 << 10;
-
-/// Serves operations on sessions in this process, with this very binary as their host.
-pub fn sessions(store: &Store) -> Direct {
-    let sessions = Direct::new(store, this_process::own_executable());
-    sessions.ensure_watched();
-    sessions
-}
 
 /// What defines a new session.
 #[derive(Args)]

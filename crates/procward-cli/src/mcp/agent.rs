@@ -35,7 +35,7 @@ impl Agent {
     }
 
     pub fn sessions(&self) -> Direct {
-        crate::commands::session::sessions(&self.store)
+        crate::sessions::sessions(&self.store)
     }
 
     /// The claim on all that the agent starts. It lapses with this server.

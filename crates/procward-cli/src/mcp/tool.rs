@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Agent;
+use super::agent::Agent;
 use crate::print;
 
 /// What a tool can do to the machine.

@@ -28,22 +28,31 @@ pub struct RemoteArgs {
     long_arguments: Option<usize>,
 }
 
-pub fn serve(args: RemoteArgs) -> Result<u8> {
+/// What is left for the caller of [`serve`] to do.
+pub enum Served {
+    /// This process is to carry out these words, which begin with the verb.
+    CarryOut(Vec<OsString>),
+    /// A child has carried them out, and exited with this status.
+    Exited(u8),
+}
+
+/// Receives a command line. `grammar` is the definition of procward's own.
+pub fn serve(args: RemoteArgs, grammar: clap::Command) -> Result<Served> {
     let joined = match args.long_arguments {
         Some(length) => read_arguments(length)?,
         None => arguments::unpack(&args.packed.unwrap_or_default())?,
     };
     let mut words = arguments::split(&joined);
-    let on_hang_up = Needs::of(&words).on_hang_up;
+    let on_hang_up = Needs::of(&words, grammar).on_hang_up;
     if on_hang_up == OnHangUp::Continue {
-        return Ok(carry_out(words));
+        return Ok(Served::CarryOut(words));
     }
     let failed = |cause| ErrorKind::Failed.because(format!("cannot watch the link: {cause}"));
     // A terminal sends INT and QUIT to the child as well, which decides what they mean.
     let inbox = Inbox::of(&[Signal::Chld, Signal::Int, Signal::Quit]).map_err(failed)?;
     let watcher = this_process::pid();
     if let Some(child) = children::fork().map_err(failed)? {
-        return Ok(watch(child, &inbox));
+        return Ok(Served::Exited(watch(child, &inbox)));
     }
     inbox.inheritance.restore();
     drop(inbox);
@@ -53,12 +62,7 @@ pub fn serve(args: RemoteArgs) -> Result<u8> {
     } else {
         tied::end_with(watcher).map_err(failed)?;
     }
-    Ok(carry_out(words))
-}
-
-fn carry_out(mut words: Vec<OsString>) -> u8 {
-    words.insert(0, "procward".into());
-    crate::main(words)
+    Ok(Served::CarryOut(words))
 }
 
 fn read_arguments(length: usize) -> Result<Vec<u8>> {

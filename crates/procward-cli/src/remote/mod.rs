@@ -6,7 +6,7 @@ mod greeting;
 mod near;
 mod needs;
 
-pub use far::{RemoteArgs, serve};
+pub use far::{RemoteArgs, Served, serve};
 pub use near::run;
 
 /// A destination that `ssh` cannot take for an option.

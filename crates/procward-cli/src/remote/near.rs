@@ -20,9 +20,10 @@ const SSH_FAILED: i32 = 255;
 /// The far shell gets its line as one argument, and Linux takes none longer.
 const LONGEST_SHELL_LINE: usize = (128 << 10) - 1;
 
-/// Carries out `words`, which begin with the verb, and returns their exit status.
-pub fn run(host: &str, words: &[OsString]) -> Result<u8> {
-    let mut link = Link::prepare(host, words)?;
+/// Carries out `words`, which begin with the verb, and returns their exit status. `grammar` is the
+/// definition of procward's command line.
+pub fn run(host: &str, words: &[OsString], grammar: clap::Command) -> Result<u8> {
+    let mut link = Link::prepare(host, words, Needs::of(words, grammar))?;
     let status = link.run();
     // By now `ssh` has ended, and the terminal is as we found it.
     signals::die_if_ending();
@@ -55,7 +56,7 @@ enum Wake {
 }
 
 impl Link {
-    fn prepare(host: &str, words: &[OsString]) -> Result<Self> {
+    fn prepare(host: &str, words: &[OsString], mut needs: Needs) -> Result<Self> {
         let binary = variable("PROCWARD_REMOTE_BIN", "procward");
         if !binary.chars().all(|it| it.is_ascii_alphanumeric() || "/._~+-".contains(it)) {
             return Err(ErrorKind::Invalid
@@ -63,7 +64,6 @@ impl Link {
         }
         let joined = arguments::join(words);
         arguments::check_length(joined.len())?;
-        let mut needs = Needs::of(words);
         if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
             needs.terminal = TerminalUse::None;
         }

@@ -36,8 +36,8 @@ pub struct Needs {
 
 impl Needs {
     /// `arguments` begin with the verb. Help and mistakes need nothing.
-    pub fn of(arguments: &[OsString]) -> Self {
-        let matches = crate::command_line().no_binary_name(true).try_get_matches_from(arguments);
+    pub fn of(arguments: &[OsString], grammar: clap::Command) -> Self {
+        let matches = grammar.no_binary_name(true).try_get_matches_from(arguments);
         let Some((verb, options)) = matches.as_ref().ok().and_then(ArgMatches::subcommand) else {
             return Self::default();
         };

@@ -1,0 +1,108 @@
+//! What `--help` adds to the definitions: the groups of commands, and an example of each.
+
+use clap::Command;
+
+/// A command's name, and the lines of its example.
+type Example = (&'static str, &'static [&'static str]);
+
+const GROUPS: [(&str, &[Example]); 6] = [
+    ("Run a command", RUNNING),
+    ("Keep a program running on a terminal of its own (a session)", SESSIONS),
+    ("See what is running", SEEING),
+    ("Stop and clean up", STOPPING),
+    ("Use procward from another program", PROGRAMS),
+    ("Set up", SETUP),
+];
+
+const RUNNING: &[Example] = &[
+    ("run", &["procward run -- make test", "procward run --timeout 10m --name build -- make -j4"]),
+    ("capture", &["procward capture --timeout 10s --max-output 64KiB -- make test"]),
+];
+
+const SESSIONS: &[Example] = &[
+    ("start", &["procward start --name web -- npm run dev", "procward start --name work"]),
+    ("attach", &["procward attach web", "procward attach notes -- vim notes.txt"]),
+    ("send", &["procward send work 'make test' --enter", "procward send work --key ctrl-c"]),
+    ("wait", &["procward wait web --port 3000 --timeout 30s", "procward wait work --prompt"]),
+    ("screen", &["procward screen work --history"]),
+    ("logs", &["procward logs web --follow"]),
+    ("resize", &["procward resize work 80x24"]),
+];
+
+const SEEING: &[Example] = &[
+    ("ls", &["procward ls", "procward ls --label agent=7 --json"]),
+    ("top", &["procward top --sort cpu"]),
+    ("tree", &["procward tree web"]),
+    ("who", &["procward who :3000", "procward who 4321"]),
+    ("strays", &["procward strays"]),
+];
+
+const STOPPING: &[Example] = &[
+    ("stop", &["procward stop web", "procward stop --label agent=7"]),
+    ("signal", &["procward signal web HUP"]),
+    ("prune", &["procward prune --dry-run", "procward prune --yes --idle-for 8h"]),
+    ("claim", &["procward claim web --as laptop --for 2h"]),
+    ("release", &["procward release web --as laptop"]),
+    ("sweep", &["procward sweep"]),
+    ("adopt", &["procward adopt 4321 --name old-server"]),
+];
+
+const PROGRAMS: &[Example] = &[
+    ("mcp", &["procward mcp --scope shop"]),
+    ("api", &[r#"echo '{"jsonrpc":"2.0","id":1,"method":"ls"}' | procward api --direct"#]),
+    ("helper", &["procward helper --socket bc.sock --token-file bc.token -- bc"]),
+    ("daemon", &["procward daemon status"]),
+];
+
+const SETUP: &[Example] = &[
+    ("doctor", &["procward doctor"]),
+    ("completions", &["source <(procward completions bash)", "procward completions fish | source"]),
+];
+
+const DAEMON: &[Example] = &[
+    ("status", &["procward daemon status --json"]),
+    ("retire", &["procward daemon retire"]),
+    ("restart", &["procward daemon restart"]),
+    ("launch", &["procward daemon launch"]),
+    ("serve", &["procward daemon serve --adopt-within 10m"]),
+];
+
+const CLOSING: &str = "\
+A run is a command with every process that it starts. RUN is its name or its id.
+`procward COMMAND --help` has a command's options and an example.";
+
+/// Adds the grouped list of commands, and each command's example.
+pub fn add_to(mut command: Command) -> Command {
+    let heading = *command.get_styles().get_header();
+    let literal = *command.get_styles().get_literal();
+    let mut list = String::new();
+    for (title, examples) in GROUPS {
+        list += &format!("{heading}{title}:{heading:#}\n");
+        for (name, _) in examples {
+            if let Some(about) = command.find_subcommand(name).and_then(Command::get_about) {
+                list += &format!("  {literal}{name:11}{literal:#}  {about}\n");
+            }
+        }
+        list += "\n";
+        command = add_examples(command, examples);
+    }
+    // clap has no groups of subcommands, so the list is part of the template.
+    let template = format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{list}\
+         {heading}Options:{heading:#}\n{{options}}{{after-help}}"
+    );
+    command
+        .mut_subcommand("daemon", |daemon| add_examples(daemon, DAEMON))
+        .help_template(template)
+        .after_help(CLOSING)
+}
+
+fn add_examples(mut command: Command, examples: &[Example]) -> Command {
+    let heading = *command.get_styles().get_header();
+    for (name, lines) in examples {
+        let title = if lines.len() == 1 { "Example" } else { "Examples" };
+        let text = format!("{heading}{title}:{heading:#}\n  {}", lines.join("\n  "));
+        command = command.mut_subcommand(name, |verb| verb.after_help(text));
+    }
+    command
+}

@@ -1,0 +1,131 @@
+//! The table of commands.
+
+use std::ffi::OsString;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::args::Format;
+use crate::commands::{adopt, attach, capture, daemon, end, follow};
+use crate::commands::{helper, inspect, protect, run, session};
+use crate::{mcp, remote, top};
+
+/// Run programs, and stop every process that they leave behind
+#[derive(Parser)]
+#[command(name = "procward", version)]
+pub struct Cli {
+    /// Do it on another machine, through ssh
+    #[arg(long, value_name = "DEST", value_parser = remote::destination, allow_hyphen_values = true)]
+    pub host: Option<String>,
+    #[command(subcommand)]
+    pub verb: Verb,
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    Run(run::RunArgs),
+    /// Run a command and print one JSON result with its output
+    Capture(capture::CaptureArgs),
+    /// Start a session in the background and print its id
+    Start(session::StartArgs),
+    /// Use a session from this terminal
+    Attach(attach::AttachArgs),
+    /// Type text and keys into a session
+    Send(session::SendArgs),
+    /// Wait for a run's end, some text, a port, quiet or a prompt
+    Wait(follow::WaitArgs),
+    /// Print what a session's terminal shows
+    Screen(session::ScreenArgs),
+    /// Print a session's output
+    Logs(follow::LogsArgs),
+    /// Resize a session's terminal
+    Resize(session::ResizeArgs),
+    /// List runs and sessions
+    Ls(inspect::LsArgs),
+    /// Watch what runs, what it costs and whether it is in use
+    Top(top::TopArgs),
+    /// Show a run's processes
+    Tree(inspect::TreeArgs),
+    /// Say which run a process or a listening port belongs to
+    Who(inspect::WhoArgs),
+    /// List your orphaned processes that belong to no run
+    Strays(Format),
+    /// End runs with all their processes, and wait until they are gone
+    Stop(end::StopArgs),
+    /// Send a signal to a run's command
+    Signal(end::SignalArgs),
+    /// End the sessions that are proved idle
+    Prune(protect::PruneArgs),
+    /// Say that a session is in use, so that `prune` leaves it alone
+    Claim(protect::ClaimArgs),
+    /// Withdraw a claim
+    Release(protect::ClaimedArgs),
+    /// Stop the runs that live on after procward itself was killed
+    Sweep(end::SweepArgs),
+    /// Make a running process and its descendants a run
+    Adopt(adopt::AdoptArgs),
+    /// Serve agents over the Model Context Protocol
+    Mcp(mcp::McpArgs),
+    /// Speak procward's JSON-RPC protocol on standard input and output
+    Api(daemon::ApiArgs),
+    /// Serve a program to one client on a socket, and end it with that
+    Helper(helper::HelperArgs),
+    /// See, retire or replace the process that watches sessions
+    #[command(subcommand)]
+    Daemon(daemon::DaemonVerb),
+    /// Say what this machine supports, and what follows from it
+    Doctor(Format),
+    /// Print a shell's completion script
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The commands that only programs give. clap suggests and completes even hidden subcommands, so
+/// these are no part of [`Cli`].
+#[derive(Parser)]
+#[command(name = "procward")]
+pub enum Internal {
+    /// Be the host of a session that is described on this descriptor
+    Host { fd: i32 },
+    /// Do, in the background, the chore that is described on this descriptor
+    Chore { fd: i32 },
+    /// Be the front of a run that a library describes on this descriptor
+    Control { fd: i32 },
+    /// Carry out the command line that `--host` has sent
+    Remote(remote::RemoteArgs),
+}
+
+impl Internal {
+    /// Returns `None` if `arguments` name no internal command.
+    pub fn recognise(arguments: &[OsString]) -> Option<Result<Self, clap::Error>> {
+        let verb = arguments.get(1)?.to_str()?;
+        // A host keeps the pages that it has touched for as long as its session lives.
+        if let ("host", [_, _, fd]) = (verb, arguments)
+            && let Some(Ok(fd)) = fd.to_str().map(str::parse::<u16>)
+        {
+            return Some(Ok(Self::Host { fd: fd.into() }));
+        }
+        if !Self::has_subcommand(verb) {
+            return None;
+        }
+        Some(Self::try_parse_from(arguments))
+    }
+}
+
+/// Parses the verbs that somebody waits for without defining all the others. Help, mistakes and
+/// every other verb are left to [`Cli`].
+pub fn parse_alone(arguments: &[OsString]) -> Option<Verb> {
+    fn parse<A: Args>(words: &[OsString]) -> Option<A> {
+        let command = A::augment_args(clap::Command::new("procward"));
+        A::from_arg_matches(&command.try_get_matches_from(words).ok()?).ok()
+    }
+    let words = arguments.get(1..)?;
+    match words.first()?.to_str()? {
+        "start" => parse(words).map(Verb::Start),
+        "send" => parse(words).map(Verb::Send),
+        "screen" => parse(words).map(Verb::Screen),
+        "ls" => parse(words).map(Verb::Ls),
+        _ => None,
+    }
+}
