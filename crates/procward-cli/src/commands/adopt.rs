@@ -28,11 +28,10 @@ pub fn adopt(store: &Store, args: AdoptArgs) -> Result<u8> {
     let spec = Spec { tags: args.tags.into(), policy: args.lifetime.into(), ..Spec::default() };
     let id = fronts::adopt(store, args.pid, spec)?;
     say(CAVEAT);
-    match args.format.json {
-        true => print::json(
-            &json!({"id": id, "root": args.pid, "proof": "observed", "warning": CAVEAT}),
-        )?,
-        false => print::line(id)?,
+    if args.format.json {
+        print::json(&json!({"id": id, "root": args.pid, "proof": "observed", "warning": CAVEAT}))?;
+    } else {
+        print::line(id)?;
     }
     Ok(status::DONE)
 }

@@ -68,7 +68,7 @@ pub fn capture(store: &Store, args: CaptureArgs) -> Result<u8> {
     let mut spec = args.options.with(args.command);
     spec.policy.until_eof = args.until_eof;
     let mut options = CaptureOptions {
-        pty: args.pty.then(|| args.size.unwrap_or_default()),
+        pty: if args.pty { Some(args.size.unwrap_or_default()) } else { None },
         idle_timeout: args.idle_timeout,
         max_output: args.max_output,
         stdin_file: args.stdin,
@@ -106,7 +106,10 @@ pub fn capture(store: &Store, args: CaptureArgs) -> Result<u8> {
     } else {
         print::json(&capture)
     };
-    Ok(printed.map_or_else(|error| status::fail_to_run(&error), |()| status_of(&capture)))
+    match printed {
+        Ok(()) => Ok(status_of(&capture)),
+        Err(error) => Ok(status::fail_to_run(&error)),
+    }
 }
 
 fn status_of(captured: &Captured) -> u8 {
@@ -114,7 +117,9 @@ fn status_of(captured: &Captured) -> u8 {
     if let Some(error) = &capture.error {
         return status::fail_to_run(error);
     }
-    print::obstacles(&capture.report.cleanup).into_iter().for_each(say);
+    if let Some(obstacles) = print::obstacles(&capture.report.cleanup) {
+        say(obstacles);
+    }
     if let Some(error) = &capture.report_error {
         say(error);
         return status::OWN_FAILURE;

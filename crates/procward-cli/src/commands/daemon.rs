@@ -82,7 +82,11 @@ fn show_status(store: &Store, format: Format) -> Result<()> {
     if generations.is_empty() {
         return print::line("no daemon is running");
     }
-    generations.iter().filter_map(|generation| generation.detail.as_ref()).for_each(say);
+    for generation in &generations {
+        if let Some(detail) = &generation.detail {
+            say(detail);
+        }
+    }
     let rows = generations.into_iter().map(|it| {
         [
             it.protocol.to_string(),
@@ -98,26 +102,29 @@ fn show_status(store: &Store, format: Format) -> Result<()> {
 
 fn restart(store: &Store, format: Format) -> Result<()> {
     let welcome = client::restart(store, this_process::own_executable())?;
-    match welcome.sessions + welcome.clients {
-        _ if format.json => print::json(&welcome.identity),
-        0 => print::line("a new daemon answered; it stays only while it has sessions or clients"),
-        _ => print::line(format_args!("the daemon is now PID {}", welcome.identity.process.pid)),
+    if format.json {
+        print::json(&welcome.identity)
+    } else if welcome.sessions + welcome.clients == 0 {
+        print::line("a new daemon answered; it stays only while it has sessions or clients")
+    } else {
+        print::line(format_args!("the daemon is now PID {}", welcome.identity.process.pid))
     }
 }
 
 fn retire(store: &Store, format: Format) -> Result<u8> {
     let answer = client::retire(store)?;
-    match &answer {
-        _ if format.json => {
-            print::json(&answer.clone().unwrap_or(Retired { retired: true, holds: Vec::new() }))?
-        }
-        None => print::line("no daemon is running")?,
-        Some(Retired { retired: true, .. }) => print::line("the daemon has retired")?,
-        Some(Retired { holds, .. }) => {
-            say(format_args!("the daemon stays: it has {}", holds.join(", ")))
-        }
+    let was_running = answer.is_some();
+    let answer = answer.unwrap_or(Retired { retired: true, holds: Vec::new() });
+    if format.json {
+        print::json(&answer)?;
+    } else if !was_running {
+        print::line("no daemon is running")?;
+    } else if answer.retired {
+        print::line("the daemon has retired")?;
+    } else {
+        say(format_args!("the daemon stays: it has {}", answer.holds.join(", ")));
     }
-    Ok(status::of_success(answer.is_none_or(|answer| answer.retired)))
+    Ok(status::of_success(answer.retired))
 }
 
 #[derive(Args)]

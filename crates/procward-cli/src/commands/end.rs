@@ -29,17 +29,14 @@ pub struct StopArgs {
 
 pub fn stop(store: &Store, args: StopArgs) -> Result<u8> {
     this_process::raise_descriptor_limit();
-    let (labels, scope) = (Labels::from_iter(args.label), args.scope.get());
-    let stopped = confirm::unless_held(args.authority.into(), |authority| {
-        ops::stop(
-            store,
-            &Selection {
-                runs: args.runs.clone(),
-                labels: labels.clone(),
-                scope: scope.clone(),
-                authority,
-            },
-        )
+    let selection = Selection {
+        runs: args.runs,
+        labels: Labels::from_iter(args.label),
+        scope: args.scope.get(),
+        authority: args.authority.into(),
+    };
+    let stopped = confirm::unless_held(selection.authority.clone(), |authority| {
+        ops::stop(store, &Selection { authority, ..selection.clone() })
     });
     show(&stopped?, args.format, "no run has those labels")
 }
@@ -61,9 +58,10 @@ pub fn sweep(store: &Store, args: SweepArgs) -> Result<u8> {
         return show(&ops::sweep(store)?, args.format, "no run is abandoned");
     };
     let id = ops::forget(store, &Target { run, scope: args.scope.get() })?;
-    match args.format.json {
-        true => print::json(&json!({"forgotten": id}))?,
-        false => print::line(format_args!("forgot run {id}; nothing was signalled"))?,
+    if args.format.json {
+        print::json(&json!({"forgotten": id}))?;
+    } else {
+        print::line(format_args!("forgot run {id}; nothing was signalled"))?;
     }
     Ok(status::DONE)
 }
@@ -74,10 +72,15 @@ fn show(stopped: &Stopped, format: Format, if_none: &str) -> Result<u8> {
     } else if *stopped == Stopped::default() {
         print::line(if_none)?;
     } else {
-        stopped.reports.iter().map(describe).try_for_each(print::line)?;
+        for report in &stopped.reports {
+            print::line(describe(report))?;
+        }
     }
-    let failure = stopped.failures.iter().map(status::fail).max();
-    Ok(failure.unwrap_or(status::of_success(stopped.is_clean())))
+    let mut worst = status::of_success(stopped.is_clean());
+    for failure in &stopped.failures {
+        worst = worst.max(status::fail(failure));
+    }
+    Ok(worst)
 }
 
 pub fn describe(report: &Report) -> String {

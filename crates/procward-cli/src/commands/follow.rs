@@ -33,7 +33,8 @@ pub struct LogsArgs {
 }
 
 pub fn logs(store: &Store, args: LogsArgs) -> Result<u8> {
-    let (sessions, mut stripper) = (sessions(store), PlainText::new());
+    let sessions = sessions(store);
+    let mut stripper = PlainText::new();
     let mut request = Logs {
         target: args.target.get(),
         from: args.from,
@@ -42,7 +43,9 @@ pub fn logs(store: &Store, args: LogsArgs) -> Result<u8> {
         limit: None,
     };
     // Without --follow, a flood must not keep us reading for ever.
-    let (mut end, mut first, mut text) = (None, None, Vec::new());
+    let mut end = None;
+    let mut first = None;
+    let mut text = Vec::new();
     loop {
         let page = sessions.call(&request)?;
         if page.from > request.from && !args.format.json {
@@ -58,8 +61,9 @@ pub fn logs(store: &Store, args: LogsArgs) -> Result<u8> {
         } else {
             page.next >= *end.get_or_insert(page.end)
         };
+        request.from = page.next;
         // A name may be another session's by the next page.
-        (request.from, request.target) = (page.next, (&page.id).into());
+        request.target = (&page.id).into();
         let from = *first.get_or_insert(page.from);
         if !args.format.json {
             print::bytes(&std::mem::take(&mut text))?;
@@ -105,21 +109,28 @@ pub struct WaitArgs {
 }
 
 pub fn wait(store: &Store, args: WaitArgs) -> Result<u8> {
-    let conditions = [
-        args.text.map(Until::Text),
-        args.port.map(Until::Port),
-        args.quiet_for.map(Until::Quiet),
-        args.prompt.then_some(Until::Prompt),
-    ];
-    let until = conditions.into_iter().flatten().next().unwrap_or(Until::Exit);
+    let until = if let Some(pattern) = args.text {
+        Until::Text(pattern)
+    } else if let Some(port) = args.port {
+        Until::Port(port)
+    } else if let Some(quiet) = args.quiet_for {
+        Until::Quiet(quiet)
+    } else if args.prompt {
+        Until::Prompt
+    } else {
+        Until::Exit
+    };
     let awaited = sessions(store).call(&Wait {
         target: args.target.get(),
         until,
         from: args.from,
         timeout: args.timeout,
     })?;
+    if args.format.json {
+        print::json(&awaited)?;
+        return Ok(status::DONE);
+    }
     match awaited {
-        _ if args.format.json => print::json(&awaited)?,
         Awaited::Exit(report) => print::line(super::end::describe(&report))?,
         Awaited::Text { line, .. } => print::line(line)?,
         Awaited::Port { port, pid } => {
@@ -134,7 +145,9 @@ pub fn wait(store: &Store, args: WaitArgs) -> Result<u8> {
             if !output.is_empty() && !output.ends_with('\n') {
                 print::bytes(b"\n")?;
             }
-            exit_code.into_iter().for_each(|code| say(format_args!("exit code {code}")));
+            if let Some(code) = exit_code {
+                say(format_args!("exit code {code}"));
+            }
         }
     }
     Ok(status::DONE)

@@ -114,7 +114,9 @@ pub fn who(store: &Store, args: WhoArgs) -> Result<u8> {
     if args.format.json {
         print::json(&holders)?;
     } else {
-        holders.iter().map(describe).try_for_each(print::line)?;
+        for holder in &holders {
+            print::line(describe(holder))?;
+        }
     }
     Ok(status::of_success(holders.iter().any(|holder| holder.run.is_some())))
 }
@@ -136,7 +138,8 @@ fn describe(holder: &Holder) -> String {
 }
 
 fn describe_stray(stray: &Stray) -> String {
-    let (top, age) = (stray.process.pid, print::age(stray.started_at_ms));
+    let top = stray.process.pid;
+    let age = print::age(stray.started_at_ms);
     format!(
         "; its tree is a stray ({}), {age} old, using {} in {}; `procward adopt {top}` makes it a run",
         evidence(stray),

@@ -59,10 +59,15 @@ pub fn claim(
 ) -> Result<u8> {
     let terms = Terms { key: claimed.key.clone(), pid, duration, exclusive };
     let claim = sessions(store).call(&MakeClaim { on: claimed.on(), terms })?;
-    if let (None, Err(cause)) = (&claimed.run, store.check_lasting_holds()) {
+    if claimed.run.is_none()
+        && let Err(cause) = store.check_lasting_holds()
+    {
         say(format_args!("the claim is lost if the runtime folder is cleared: {cause}"));
     }
-    claimed.format.json.then(|| print::json(&claim)).transpose().map(|_| status::DONE)
+    if claimed.format.json {
+        print::json(&claim)?;
+    }
+    Ok(status::DONE)
 }
 
 pub fn release(store: &Store, args: ClaimedArgs) -> Result<u8> {
@@ -95,37 +100,48 @@ pub fn prune(store: &Store, args: PruneArgs) -> Result<u8> {
     if !args.format.json {
         show_plan(&plan, &ops::list(store, &query)?)?;
     }
-    let sessions = print::count(plan.selected.len(), "idle session", "idle sessions");
     let is_due = !args.dry_run && !plan.selected.is_empty();
-    let ids = print::some(plan.selected.iter().map(RunId::to_string));
-    let answer = is_due.then(|| {
-        if args.yes { Some(true) } else { confirm::ask(&format!("End {sessions} ({ids})?")) }
-    });
-    let pruned = match answer {
-        Some(Some(true)) => {
-            ops::prune(store, &Prune { query, dry_run: false, only: Some(plan.selected.clone()) })?
+    let refusal = if is_due && !args.yes { ask_to_end(&plan.selected).err() } else { None };
+    if !is_due || refusal.is_some() {
+        if args.format.json {
+            print::json(&plan)?;
         }
-        _ => plan.clone(),
-    };
-    let is_finished = pruned.unfinished.is_empty();
+        if let Some(refusal) = refusal {
+            say(refusal);
+            return Ok(status::REFUSED);
+        }
+        return Ok(status::of_success(plan.unfinished.is_empty()));
+    }
+
+    let only = Some(plan.selected.clone());
+    let mut pruned = ops::prune(store, &Prune { query, dry_run: false, only })?;
+    pruned.selected = plan.selected;
     if args.format.json {
-        print::json(&Pruned { selected: plan.selected.clone(), ..pruned })?;
-    } else if answer == Some(Some(true)) {
-        let mut saved = pruned.kept.iter().filter(|kept| plan.selected.contains(&kept.id));
-        saved.try_for_each(|kept| {
-            print::line(format_args!("{} stays after all: {}", kept.id, kept.reasons.join("; ")))
-        })?;
-        print::line(format_args!(
-            "ended {}",
-            print::count(pruned.stopped.len(), "session", "sessions")
-        ))?;
+        print::json(&pruned)?;
+    } else {
+        show_outcome(&pruned)?;
     }
-    match answer {
-        Some(None) => say("nothing was ended: there is no terminal to ask on, so pass --yes"),
-        Some(Some(false)) => say("nothing was ended"),
-        _ => return Ok(status::of_success(is_finished)),
+    Ok(status::of_success(pruned.unfinished.is_empty()))
+}
+
+/// Anything but a yes is an error, which has the words for the user.
+fn ask_to_end(selected: &[RunId]) -> Result<(), &'static str> {
+    let sessions = print::count(selected.len(), "idle session", "idle sessions");
+    let ids = print::some(selected.iter().map(RunId::to_string));
+    match confirm::ask(&format!("End {sessions} ({ids})?")) {
+        Some(true) => Ok(()),
+        Some(false) => Err("nothing was ended"),
+        None => Err("nothing was ended: there is no terminal to ask on, so pass --yes"),
     }
-    Ok(status::REFUSED)
+}
+
+fn show_outcome(pruned: &Pruned) -> Result<()> {
+    for kept in &pruned.kept {
+        if pruned.selected.contains(&kept.id) {
+            print::line(format_args!("{} stays after all: {}", kept.id, kept.reasons.join("; ")))?;
+        }
+    }
+    print::line(format_args!("ended {}", print::count(pruned.stopped.len(), "session", "sessions")))
 }
 
 fn show_plan(plan: &Pruned, entries: &[Entry]) -> Result<()> {

@@ -3,7 +3,7 @@
 use clap::Parser;
 use procward::fronts::{self, Ending};
 use procward::wire::OsText;
-use procward::{EndedBy, Pid, Report, Store};
+use procward::{EndedBy, Exit, Pid, Report, Store};
 use procward_sys::signals;
 
 use crate::args::{RunOptions, values};
@@ -50,8 +50,10 @@ pub fn run(store: &Store, args: RunArgs) -> u8 {
 }
 
 pub fn control(store: &Store, fd: i32) -> u8 {
-    fronts::serve_control(store, fd)
-        .map_or_else(|error| status::fail_to_run(&error), |ending| exit_like(&ending))
+    match fronts::serve_control(store, fd) {
+        Ok(ending) => exit_like(&ending),
+        Err(error) => status::fail_to_run(&error),
+    }
 }
 
 fn remarks(report: &Report, root: Option<Pid>) -> Vec<String> {
@@ -72,15 +74,17 @@ pub fn exit_like(ending: &Ending) -> u8 {
         say(error);
     }
     let is_clean = ending.report.as_ref().is_none_or(|report| report.cleanup.is_clean());
-    match (
-        ending.report.as_ref().map(|report| report.ended_by),
-        ending.exit.code,
-        ending.exit.signal,
-    ) {
-        (Some(EndedBy::Timeout), ..) => status::TIMED_OUT,
-        (Some(EndedBy::GuardLost), ..) | (_, None, None) => status::OWN_FAILURE,
-        (_, Some(0), _) if !is_clean || ending.report_error.is_some() => status::OWN_FAILURE,
-        (_, Some(code), _) => code as u8,
-        (_, None, Some(signal)) => signals::die_of(signal),
+    match ending.report.as_ref().map(|report| report.ended_by) {
+        Some(EndedBy::Timeout) => return status::TIMED_OUT,
+        Some(EndedBy::GuardLost) => return status::OWN_FAILURE,
+        _ => {}
+    }
+    match ending.exit {
+        Exit { code: Some(0), .. } if !is_clean || ending.report_error.is_some() => {
+            status::OWN_FAILURE
+        }
+        Exit { code: Some(code), .. } => code as u8,
+        Exit { signal: Some(signal), .. } => signals::die_of(signal),
+        Exit { .. } => status::OWN_FAILURE,
     }
 }

@@ -70,8 +70,12 @@ pub struct StartArgs {
 pub fn start(store: &Store, args: StartArgs) -> Result<u8> {
     let claim = args.claim.map(|key| Terms { key, exclusive: args.exclusive, ..Terms::default() });
     let started = create(store, Start { claim, key: args.key, ..args.options.with(args.command) })?;
-    if args.format.json { print::json(&started) } else { print::line(started.id) }
-        .map(|()| status::DONE)
+    if args.format.json {
+        print::json(&started)?;
+    } else {
+        print::line(started.id)?;
+    }
+    Ok(status::DONE)
 }
 
 pub fn create(store: &Store, start: Start) -> Result<Started> {
@@ -79,7 +83,9 @@ pub fn create(store: &Store, start: Start) -> Result<Started> {
     let started = confirm::replacing(start.spec.clone(), |spec| {
         sessions.start(Start { spec: spec.clone(), ..start.clone() })
     })?;
-    started.warnings.iter().for_each(print::say);
+    for warning in &started.warnings {
+        print::say(warning);
+    }
     Ok(started)
 }
 
@@ -107,7 +113,8 @@ pub struct SendArgs {
 }
 
 pub fn send(store: &Store, args: SendArgs) -> Result<u8> {
-    let (sessions, text) = (sessions(store), args.text.unwrap_or_default());
+    let sessions = sessions(store);
+    let text = args.text.unwrap_or_default();
     let send = |input| sessions.call(&Send { target: args.target.get(), input });
     let keys = args.key.iter().map(Key::to_string).collect();
     let mut last = Input { text, paste: args.paste, keys, enter: args.enter, ..Input::default() };
@@ -116,7 +123,8 @@ pub fn send(store: &Store, args: SendArgs) -> Result<u8> {
         last.text = OsText::default();
         while let Some(text) = next_chunk()? {
             let chunk = Input { text, keys: Vec::new(), enter: false, unfinished: true, ..last };
-            (sent, last.continued) = (Some(send(chunk)?), true);
+            sent = Some(send(chunk)?);
+            last.continued = true;
         }
     }
     let sent = match sent {
@@ -124,7 +132,10 @@ pub fn send(store: &Store, args: SendArgs) -> Result<u8> {
         Some(sent) if !last.paste && !last.enter && last.keys.is_empty() => sent,
         _ => send(last)?,
     };
-    args.format.json.then(|| print::json(&sent)).transpose().map(|_| status::DONE)
+    if args.format.json {
+        print::json(&sent)?;
+    }
+    Ok(status::DONE)
 }
 
 /// Whatever standard input has now, so that a slow pipe is typed as it comes.
@@ -133,8 +144,11 @@ fn next_chunk() -> Result<Option<OsText>> {
     let count = std::io::stdin()
         .read(&mut chunk)
         .map_err(|cause| ErrorKind::Failed.because(format!("cannot read the input: {cause}")))?;
+    if count == 0 {
+        return Ok(None);
+    }
     chunk.truncate(count);
-    Ok((count > 0).then(|| OsText::from_bytes(chunk)))
+    Ok(Some(OsText::from_bytes(chunk)))
 }
 
 #[derive(Args)]
@@ -170,9 +184,8 @@ pub struct ResizeArgs {
 
 pub fn resize(store: &Store, args: ResizeArgs) -> Result<u8> {
     sessions(store).call(&Resize { target: args.target.get(), size: args.size })?;
-    args.format
-        .json
-        .then(|| print::json(&json!({"size": args.size})))
-        .transpose()
-        .map(|_| status::DONE)
+    if args.format.json {
+        print::json(&json!({"size": args.size}))?;
+    }
+    Ok(status::DONE)
 }

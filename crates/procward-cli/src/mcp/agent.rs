@@ -67,7 +67,8 @@ impl Agent {
             ..Program::default()
         };
         let mut spec = Spec { program, ..Spec::default() };
-        (spec.tags.name, spec.tags.scope) = (name, self.scope.clone());
+        spec.tags.name = name;
+        spec.tags.scope = self.scope.clone();
         spec.policy.owner = Owner::Pid(this_process::pid());
         spec
     }

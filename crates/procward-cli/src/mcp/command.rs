@@ -77,14 +77,18 @@ impl Tool for RunCommand {
             ..CaptureOptions::default()
         };
         let deadline = Some(self.timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS).into());
-        match self.keep_running {
-            true => (options.yield_after, spec.policy.leftovers) = (deadline, Leftovers::Keep),
-            false => spec.policy.timeout = deadline,
+        if self.keep_running {
+            options.yield_after = deadline;
+            spec.policy.leftovers = Leftovers::Keep;
+        } else {
+            spec.policy.timeout = deadline;
         }
         let mut command = Command::from(spec);
         command.binary(this_process::own_executable()).stdin(Stdio::null()).stdout(Stdio::null());
         let ran = Ran::from(command.capture_or_yield(options, Some(cancel))?);
-        agent.started().extend((ran.running || Self::has_failed(&ran)).then(|| ran.id.clone()));
+        if ran.running || Self::has_failed(&ran) {
+            agent.started().insert(ran.id.clone());
+        }
         if ran.running {
             // Its owner protects it already, and it may have ended by now.
             let on = Claimed { run: Some(ran.id.to_string()), ..Claimed::default() };
@@ -130,7 +134,9 @@ impl From<Captured> for Ran {
             };
             notes.push(format!("the middle of the output was cut; for all of it, {rest}"));
         }
-        cleanup.iter_mut().for_each(|cleanup| bound_cleanup(cleanup, &mut notes));
+        if let Some(cleanup) = &mut cleanup {
+            bound_cleanup(cleanup, &mut notes);
+        }
         let [stdout, stderr] = outputs.map(marked);
         Self {
             id,

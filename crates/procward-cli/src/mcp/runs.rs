@@ -74,13 +74,20 @@ impl Tool for ListRuns {
         let mut runs: Vec<_> =
             summaries.filter(|run| run.yours || run.state != State::Exited).collect();
         runs.sort_by_key(|run| (run.state == State::Exited, !run.yours));
-        let (mut runs, mut notes) = (runs.split_off(self.skip.min(runs.len())), Vec::new());
-        bound(&mut runs, MOST_ROWS, "runs", &mut notes);
-        notes.iter_mut().for_each(|note| {
-            note.push_str(&format!("; read on with skip={}", self.skip + MOST_ROWS))
-        });
+        let notes = keep_page(&mut runs, self.skip, "runs");
         Ok(Listed { runs, notes })
     }
+}
+
+/// Keeps one page of `rows`, and returns a note on how to read on if there are more.
+fn keep_page<T>(rows: &mut Vec<T>, skip: usize, what: &str) -> Vec<String> {
+    let mut notes = Vec::new();
+    rows.drain(..skip.min(rows.len()));
+    bound(rows, MOST_ROWS, what, &mut notes);
+    if let Some(note) = notes.last_mut() {
+        note.push_str(&format!("; read on with skip={}", skip + MOST_ROWS));
+    }
+    notes
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -108,17 +115,14 @@ impl Tool for ShowTree {
     type Output = Shown;
 
     fn call(self, agent: &Agent, _: BorrowedFd<'_>) -> Result<Shown> {
-        let (mut tree, mut notes) = (ops::tree(&agent.store, &agent.target(self.run))?, Vec::new());
-        tree.members.drain(..self.skip.min(tree.members.len()));
-        bound(&mut tree.members, MOST_ROWS, "processes", &mut notes);
-        notes.iter_mut().for_each(|note| {
-            note.push_str(&format!("; read on with skip={}", self.skip + MOST_ROWS))
-        });
-        tree.members.iter_mut().for_each(|row| row.arguments = vec![abridged(&row.arguments)]);
-        notes.extend(
-            (tree.discovery != Discovery::Finished)
-                .then(|| "processes kept coming and going, so some may be missing".into()),
-        );
+        let mut tree = ops::tree(&agent.store, &agent.target(self.run))?;
+        let mut notes = keep_page(&mut tree.members, self.skip, "processes");
+        for row in &mut tree.members {
+            row.arguments = vec![abridged(&row.arguments)];
+        }
+        if tree.discovery != Discovery::Finished {
+            notes.push("processes kept coming and going, so some may be missing".into());
+        }
         Ok(Shown { tree, notes })
     }
 }

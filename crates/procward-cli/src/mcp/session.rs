@@ -166,9 +166,11 @@ fn tail(text: &str, limit: usize) -> (String, Vec<String>) {
     let cut = (text.len().saturating_sub(limit)..=text.len())
         .find(|at| text.is_char_boundary(*at))
         .unwrap_or(0);
-    let note =
-        (cut > 0).then(|| format!("the first {cut} bytes are left out; read_session has them"));
-    (text[cut..].into(), Vec::from_iter(note))
+    let mut notes = Vec::new();
+    if cut > 0 {
+        notes.push(format!("the first {cut} bytes are left out; read_session has them"));
+    }
+    (text[cut..].into(), notes)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use procward::monitor::{Attention, Branch, Insides, Overview};
 use procward::wire::{Entry, Kind};
 use procward::{Pid, RunId};
 
-use super::errands::Errand;
+use super::tasks::Task;
 use crate::print;
 
 /// How many refreshes a sparkline shows.
@@ -44,7 +44,7 @@ pub struct Dialog {
     pub title: String,
     pub lines: Vec<String>,
     pub scroll: u16,
-    pub on_yes: Option<Errand>,
+    pub on_yes: Option<Task>,
 }
 
 pub struct Board {
@@ -167,12 +167,16 @@ impl Board {
         groups.sort_by_key(|(_, (rank, _))| *rank);
         let mut items = Vec::new();
         for (title, (_, runs)) in groups {
-            items.extend(title.map(|title| Item::Group(title, runs.clone())));
+            if let Some(title) = title {
+                items.push(Item::Group(title, runs.clone()));
+            }
             for run in runs {
                 items.push(Item::Run(run));
-                let tree =
-                    self.insides.trees.get(&run.id).filter(|_| self.opened.contains(&run.id));
-                items.extend(tree.into_iter().flatten().map(|branch| Item::Member(run, branch)));
+                if self.opened.contains(&run.id)
+                    && let Some(tree) = self.insides.trees.get(&run.id)
+                {
+                    items.extend(tree.iter().map(|branch| Item::Member(run, branch)));
+                }
             }
         }
         items
@@ -197,7 +201,8 @@ impl Board {
         let to = from.saturating_add_signed(steps).min(places.len().saturating_sub(1));
         let length = places.last().map_or(0, |(index, _)| index + 1);
         let (index, place) = places.into_iter().nth(to).unzip();
-        (self.cursor_index, self.cursor) = (index.unwrap_or(0), place);
+        self.cursor_index = index.unwrap_or(0);
+        self.cursor = place;
         // The line above the cursor stays in sight, as it may be the title of its group.
         let (first, height) = self.window;
         let first =

@@ -7,8 +7,8 @@ use procward::wire::Kind;
 use procward::{ErrorKind, Result, RunId};
 
 use super::board::{self, Board, Dialog, Grouping, Sort};
-use super::errands::{Errand, News};
 use super::keys::Key;
+use super::tasks::{News, Task};
 use crate::commands::end::describe;
 use crate::print;
 
@@ -17,7 +17,7 @@ use crate::print;
 pub enum Order {
     Quit,
     Attach(RunId),
-    Run(Errand),
+    Run(Task),
 }
 
 impl Board {
@@ -48,13 +48,13 @@ impl Board {
             },
             Key::Text('p') => {
                 let shown = self.shown().map(|run| run.id.clone());
-                return Some(Order::Run(Errand::Plan(shown.collect())));
+                return Some(Order::Run(Task::Plan(shown.collect())));
             }
             Key::Text('x') => {
                 let run = self.selected()?;
-                let title = format!("Stop {} with all its processes?", self.call(&run.id));
+                let title = format!("Stop {} with all its processes?", self.title_of(&run.id));
                 let lines = [vec![run.command.join(" ")], run.activity.reasons.clone()].concat();
-                self.ask(title, lines, Some(Errand::Stop { id: run.id.clone(), force: false }));
+                self.ask(title, lines, Some(Task::Stop { id: run.id.clone(), force: false }));
             }
             Key::Enter | Key::Text(' ') => {
                 let id = self.selected()?.id.clone();
@@ -74,7 +74,10 @@ impl Board {
                 }
             }
             Key::Text('/') => self.is_filtering = true,
-            Key::Escape => (self.filter, self.is_filtering) = Default::default(),
+            Key::Escape => {
+                self.filter.clear();
+                self.is_filtering = false;
+            }
             _ => self.move_cursor(self.steps(key)?),
         }
         None
@@ -107,26 +110,26 @@ impl Board {
     }
 
     /// Only `y` is a yes.
-    fn answer(&mut self, mut dialog: Dialog, key: Key) -> Option<Errand> {
+    fn answer(&mut self, mut dialog: Dialog, key: Key) -> Option<Task> {
         if let Some(steps) = self.steps(key) {
             let scroll = usize::from(dialog.scroll).saturating_add_signed(steps);
             dialog.scroll = scroll.try_into().unwrap_or(u16::MAX);
             self.dialog = Some(dialog);
             return None;
         }
-        let errand = dialog.on_yes?;
+        let task = dialog.on_yes?;
         if !matches!(key, Key::Text('y' | 'Y')) {
             self.notice = Some("nothing was ended".into());
             return None;
         }
-        if let Errand::Stop { id, .. } = &errand {
+        if let Task::Stop { id, .. } = &task {
             self.ending.insert(id.clone());
         }
-        Some(errand)
+        Some(task)
     }
 
     /// A question never takes the place of another, whose answer may be on its way.
-    fn ask(&mut self, title: String, lines: Vec<String>, on_yes: Option<Errand>) {
+    fn ask(&mut self, title: String, lines: Vec<String>, on_yes: Option<Task>) {
         match self.dialog {
             Some(_) => {
                 self.notice = Some(format!("not asked, as another question is open: {title}"))
@@ -135,7 +138,7 @@ impl Board {
         }
     }
 
-    pub fn hear(&mut self, news: News) {
+    pub fn on_news(&mut self, news: News) {
         match news {
             News::Seen(overview, insides) => {
                 self.insides = insides;
@@ -145,13 +148,14 @@ impl Board {
                     None => {}
                 }
             }
-            News::Stopped(id, stopped) => self.hear_of_stop(id, stopped),
+            News::Stopped(id, stopped) => self.on_stopped(id, stopped),
             News::Planned(Ok(plan)) => self.show_plan(plan),
             News::Pruned(Ok(pruned)) => {
                 let ended = print::count(pruned.stopped.len(), "session", "sessions");
-                match pruned.kept.is_empty() {
-                    true => self.notice = Some(format!("ended {ended}")),
-                    false => self.ask(format!("Ended {ended}"), self.staying(&pruned), None),
+                if pruned.kept.is_empty() {
+                    self.notice = Some(format!("ended {ended}"));
+                } else {
+                    self.ask(format!("Ended {ended}"), self.staying(&pruned), None);
                 }
             }
             News::Planned(Err(error)) | News::Pruned(Err(error)) => {
@@ -160,29 +164,28 @@ impl Board {
         }
     }
 
-    fn hear_of_stop(&mut self, id: RunId, stopped: Result<Stopped>) {
+    fn on_stopped(&mut self, id: RunId, stopped: Result<Stopped>) {
         self.ending.remove(&id);
         match stopped {
             Err(held) if held.kind == ErrorKind::Held => {
-                let title = format!("End {} anyway?", self.call(&id));
-                self.ask(title, vec![held.message], Some(Errand::Stop { id, force: true }));
+                let title = format!("End {} anyway?", self.title_of(&id));
+                self.ask(title, vec![held.message], Some(Task::Stop { id, force: true }));
             }
             Err(error) => self.notice = Some(error.message),
             Ok(stopped) => {
                 let failures = stopped.failures.iter().map(|error| error.message.clone());
                 let lines: Vec<_> = stopped.reports.iter().map(describe).chain(failures).collect();
-                match stopped.is_clean() {
-                    true => self.notice = Some(lines.join("; ")),
-                    false => {
-                        self.ask(format!("{} may not have ended", self.call(&id)), lines, None)
-                    }
+                if stopped.is_clean() {
+                    self.notice = Some(lines.join("; "));
+                } else {
+                    self.ask(format!("{} may not have ended", self.title_of(&id)), lines, None);
                 }
             }
         }
     }
 
     fn show_plan(&mut self, plan: Pruned) {
-        let ending = plan.selected.iter().map(|id| format!("end   {}", self.call(id)));
+        let ending = plan.selected.iter().map(|id| format!("end   {}", self.title_of(id)));
         let lines = ending.chain(self.staying(&plan)).collect();
         if plan.selected.is_empty() {
             return self.ask("No session is proved idle".into(), lines, None);
@@ -190,16 +193,16 @@ impl Board {
         let sessions = print::count(plan.selected.len(), "idle session", "idle sessions");
         let freed = print::memory(Some(plan.selected_memory_bytes));
         let title = format!("End {sessions} and free {freed}?");
-        self.ask(title, lines, Some(Errand::Prune(plan.selected)));
+        self.ask(title, lines, Some(Task::Prune(plan.selected)));
     }
 
     fn staying(&self, pruned: &Pruned) -> Vec<String> {
         let kept = pruned.kept.iter();
-        kept.map(|kept| format!("keep  {}: {}", self.call(&kept.id), kept.reasons.join("; ")))
+        kept.map(|kept| format!("keep  {}: {}", self.title_of(&kept.id), kept.reasons.join("; ")))
             .collect()
     }
 
-    fn call(&self, id: &RunId) -> String {
+    fn title_of(&self, id: &RunId) -> String {
         let name = self.run(id).map(board::name).filter(|name| *name != id.as_str());
         name.map_or(id.to_string(), |name| format!("{name} ({id})"))
     }

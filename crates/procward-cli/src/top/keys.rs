@@ -18,7 +18,8 @@ pub enum Key {
 
 /// Other keys are dropped whole, so that no part of their sequence is taken for a command.
 pub fn parse(bytes: &[u8]) -> Vec<Key> {
-    let (text, mut keys) = (String::from_utf8_lossy(bytes), Vec::new());
+    let text = String::from_utf8_lossy(bytes);
+    let mut keys = Vec::new();
     let mut characters = text.chars().peekable();
     while let Some(character) = characters.next() {
         keys.extend(match character {

@@ -2,10 +2,10 @@
 
 mod board;
 mod controls;
-mod errands;
 mod keys;
 mod panes;
 mod table;
+mod tasks;
 #[cfg(test)]
 mod tests;
 
@@ -33,7 +33,7 @@ use crate::borrowed_terminal::BorrowedTerminal;
 use crate::{print, status};
 use board::{Board, Grouping, Sort};
 use controls::Order;
-use errands::{Errands, News};
+use tasks::{News, Tasks};
 
 /// The alternate screen, cleared and without a cursor.
 const FULL_SCREEN: &[u8] = b"\x1b[?1049h\x1b[2J\x1b[?25l";
@@ -62,11 +62,12 @@ pub struct TopArgs {
     #[arg(long, value_name = "KEY")]
     group_by: Option<String>,
     #[command(flatten)]
-    pub format: Format,
+    format: Format,
 }
 
 pub fn top(store: &Store, args: TopArgs) -> Result<u8> {
-    let (query, interval) = (Query::from(args.query), args.interval.0);
+    let query = Query::from(args.query);
+    let interval = args.interval.0;
     let monitor = Monitor::new(store, query.clone())?;
     if args.format.json {
         return print_refreshes(monitor, interval, args.iterations.map_or(1, NonZeroU64::get));
@@ -79,9 +80,8 @@ pub fn top(store: &Store, args: TopArgs) -> Result<u8> {
     // Before any thread exists that could take a signal in our place.
     let inbox = Inbox::of(&[Signal::Winch, Signal::Term, Signal::Hup, Signal::Int, Signal::Quit])
         .map_err(failed)?;
-    let errands = Errands::new(store, query, monitor).map_err(failed)?;
-    let mut top =
-        Top { board, inbox, errands, interval, iterations: args.iterations, refreshes: 0 };
+    let tasks = Tasks::new(store, query, monitor).map_err(failed)?;
+    let mut top = Top { board, inbox, tasks, interval, iterations: args.iterations, refreshes: 0 };
     loop {
         // A signal is what makes a write to a stuck terminal fail.
         match top.show().inspect_err(|_| signals::die_if_ending())? {
@@ -151,7 +151,7 @@ fn attach(id: &RunId, inbox: &Inbox) -> io::Result<String> {
 struct Top {
     board: Board,
     inbox: Inbox,
-    errands: Errands,
+    tasks: Tasks,
     interval: Duration,
     iterations: Option<NonZeroU64>,
     refreshes: u64,
@@ -198,25 +198,28 @@ impl Top {
             // The screen is drawn again only when something has happened.
             let wakes = loop {
                 let is_due = now() >= due;
-                if self.errands.look(self.board.attention(), is_due) && is_due {
+                if self.tasks.look(self.board.attention(), is_due) && is_due {
                     due = now() + self.interval;
                 }
-                let (keyboard, mut poll) = (io::stdin(), Poll::default());
+                let keyboard = io::stdin();
+                let mut poll = Poll::default();
                 poll.read(Wake::Signal, Some(&self.inbox));
                 poll.read(Wake::Keyboard, Some(&keyboard));
-                poll.read(Wake::News, Some(self.errands.bell()));
-                let wakes = poll.wait((!self.errands.is_looking()).then_some(due));
+                poll.read(Wake::News, Some(self.tasks.bell()));
+                let wakes = poll.wait((!self.tasks.is_looking()).then_some(due));
                 if !wakes.is_empty() {
                     break wakes;
                 }
             };
-            if let Some(parting) = wakes.into_iter().find_map(|wake| self.attend(wake)) {
-                return Ok(parting);
+            for wake in wakes {
+                if let Some(parting) = self.on_wake(wake) {
+                    return Ok(parting);
+                }
             }
         }
     }
 
-    fn attend(&mut self, wake: Wake) -> Option<Parting> {
+    fn on_wake(&mut self, wake: Wake) -> Option<Parting> {
         match wake {
             Wake::Signal => {
                 let signal = self.inbox.receive()?.signal;
@@ -224,9 +227,11 @@ impl Top {
             }
             Wake::Keyboard => self.take_keys(),
             Wake::News => {
-                for news in self.errands.news() {
-                    self.refreshes += u64::from(matches!(news, News::Seen(Some(_), _)));
-                    self.board.hear(news);
+                for news in self.tasks.news() {
+                    if matches!(news, News::Seen(Some(_), _)) {
+                        self.refreshes += 1;
+                    }
+                    self.board.on_news(news);
                 }
                 None
             }
@@ -237,13 +242,18 @@ impl Top {
         // At least as large as the buffer of standard input, which then keeps nothing back.
         let mut typed = [0; 16 << 10];
         let Ok(count @ 1..) = io::stdin().read(&mut typed) else { return Some(Parting::Quit) };
-        keys::parse(&typed[..count]).into_iter().find_map(|key| match self.board.press(key)? {
-            Order::Quit => Some(Parting::Quit),
-            Order::Attach(id) => Some(Parting::Attach(id)),
-            Order::Run(errand) => {
-                self.board.notice = self.errands.run(errand).err().map(|it| failed(it).message);
-                None
+        for key in keys::parse(&typed[..count]) {
+            match self.board.press(key) {
+                Some(Order::Quit) => return Some(Parting::Quit),
+                Some(Order::Attach(id)) => return Some(Parting::Attach(id)),
+                Some(Order::Run(task)) => {
+                    if let Err(cause) = self.tasks.run(task) {
+                        self.board.notice = Some(failed(cause).message);
+                    }
+                }
+                None => {}
             }
-        })
+        }
+        None
     }
 }

@@ -38,7 +38,9 @@ pub fn draw(frame: &mut Frame<'_>, board: &mut Board) {
         draw_dialog(frame, dialog);
     }
     if !board.has_colour {
-        frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
+        for cell in &mut frame.buffer_mut().content {
+            cell.fg = Color::Reset;
+        }
     }
 }
 
@@ -92,9 +94,10 @@ fn draw_selected(frame: &mut Frame<'_>, area: Rect, board: &Board) {
     let Some(run) = board.selected() else { return frame.render_widget(block, area) };
     let name = run.name.as_ref().map(|name| format!("{name} · ")).unwrap_or_default();
     let title = text(format_args!("─ {name}{} {} ", word(&run.kind), run.id)).bold();
-    let lines = match board.is_previewing {
-        true => screen(run, board, usize::from(area.height.saturating_sub(1))),
-        false => details(run, board),
+    let lines = if board.is_previewing {
+        screen(run, board, usize::from(area.height.saturating_sub(1)))
+    } else {
+        details(run, board)
     };
     frame.render_widget(Paragraph::new(lines).block(block.title(title)), area);
 }
@@ -195,7 +198,8 @@ fn draw_dialog(frame: &mut Frame<'_>, dialog: &mut Dialog) {
 
 /// Breaks at spaces where it can. ratatui wraps too, but does not say into how many lines.
 fn wrap(line: &str, width: usize) -> Vec<Line<'static>> {
-    let (mut lines, mut current) = (Vec::new(), String::new());
+    let mut lines = Vec::new();
+    let mut current = String::new();
     for character in text(line).content.chars() {
         if Span::raw(&current).width() + character.width().unwrap_or(0) > width {
             let rest =

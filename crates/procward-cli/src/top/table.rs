@@ -32,7 +32,8 @@ pub fn text(content: impl Display) -> Span<'static> {
 pub fn draw(frame: &mut Frame<'_>, area: Rect, board: &mut Board) {
     board.window.1 = usize::from(area.height.saturating_sub(1)).max(1);
     board.move_cursor(0);
-    let (columns, mut rows) = (columns(area), area.rows());
+    let columns = columns(area);
+    let mut rows = area.rows();
     let Some(header) = rows.next() else { return };
     put(frame, header, &columns, HEADER.map(|title| title.bold()));
     let items = board.items();
@@ -48,7 +49,9 @@ pub fn draw(frame: &mut Frame<'_>, area: Rect, board: &mut Board) {
             frame.buffer_mut().set_style(row, plain.add_modifier(Modifier::REVERSED));
         }
     }
-    if let (true, Some(row)) = (items.is_empty(), rows.nth(1)) {
+    if items.is_empty()
+        && let Some(row) = rows.nth(1)
+    {
         let hint = match &board.overview {
             None => "looking",
             Some(_) if board.filter.is_empty() => "nothing runs; `procward start` begins a session",
@@ -95,7 +98,8 @@ fn group(title: &str, runs: &[&Entry], board: &Board) -> Line<'static> {
         Grouping::Label(key) => format!("{key}: "),
         Grouping::Folder | Grouping::None => String::new(),
     };
-    let (cpu, memory) = (board::cpu(runs.iter().copied()), board::memory(runs.iter().copied()));
+    let cpu = board::cpu(runs.iter().copied());
+    let memory = board::memory(runs.iter().copied());
     Line::from(vec![
         text(format_args!(" {key}{title}")).blue().bold(),
         format!("  {} · {cpu:.0}% · {}", runs.len(), print::memory(memory)).dim(),
@@ -103,8 +107,8 @@ fn group(title: &str, runs: &[&Entry], board: &Board) -> Line<'static> {
 }
 
 fn run_cells(run: &Entry, board: &Board) -> Cells {
-    let (marker, cost) =
-        (if board.opened.contains(&run.id) { '▾' } else { '▸' }, run.usage.as_ref());
+    let marker = if board.opened.contains(&run.id) { '▾' } else { '▸' };
+    let cost = run.usage.as_ref();
     [
         text(format_args!(" {marker} {}", board::name(run))),
         standing(run, board),
@@ -149,13 +153,15 @@ fn sparkline(trend: &VecDeque<f64>) -> Span<'static> {
 fn put_member(frame: &mut Frame<'_>, row: Rect, columns: &[Rect; COLUMNS], branch: &Branch) {
     let Branch { row: member, memory_bytes, .. } = branch;
     let mut cells = Cells::default();
-    (cells[4], cells[5]) = (text(print::memory(*memory_bytes)).dim(), ports(&branch.ports));
+    cells[4] = text(print::memory(*memory_bytes)).dim();
+    cells[5] = ports(&branch.ports);
     cells[9] = text(word(&member.process.state)).dim();
     put(frame, row, columns, cells);
     let indent = "  ".repeat(member.depth.min(DEEPEST_INDENT) as usize);
-    let command = match member.arguments.is_empty() {
-        true => member.process.command.clone(),
-        false => member.arguments.join(" "),
+    let command = if member.arguments.is_empty() {
+        member.process.command.clone()
+    } else {
+        member.arguments.join(" ")
     };
     let name = text(format_args!("   {indent}└ {} {command}", member.process.pid));
     put_cell(frame, Rect { width: columns[3].right().saturating_sub(row.x), ..row }, name.dim());

@@ -14,7 +14,7 @@ use serde_json::{Value, from_value, json};
 
 use super::board::{Board, Grouping, Sort};
 use super::controls::Order;
-use super::errands::{Errand, News};
+use super::tasks::{News, Task};
 use super::{RunId, keys, panes};
 
 fn id(text: &str) -> RunId {
@@ -118,20 +118,20 @@ fn a_run_opens_into_its_members_and_shows_its_screen() {
     let screen = Ok(vec!["ready on :3000".into(), String::new()]);
     let insides =
         Insides { trees: [(id("bbbbbbbb"), tree)].into(), screen: Some((id("bbbbbbbb"), screen)) };
-    board.hear(News::Seen(None, insides));
+    board.on_news(News::Seen(None, insides));
     assert_snapshot("opened", &mut board, 80);
 }
 
 #[test]
 fn stopping_a_held_session_takes_two_yeses_and_its_row_stays() {
     let (mut board, web) = (board(), id("bbbbbbbb"));
-    let stop = |force| [Order::Run(Errand::Stop { id: web.clone(), force })];
+    let stop = |force| [Order::Run(Task::Stop { id: web.clone(), force })];
     assert_eq!(press(&mut board, "x\rxn"), []);
     assert_eq!(press(&mut board, "xy"), stop(false));
     let held = ErrorKind::Held.because(
         "session bbbbbbbb 'web' is in use: claimed by agent-7, a client is attached (PID 5)",
     );
-    board.hear(News::Stopped(web.clone(), Err(held)));
+    board.on_news(News::Stopped(web.clone(), Err(held)));
     assert_snapshot("held", &mut board, 80);
     assert_eq!(press(&mut board, "y"), stop(true));
     assert!(shown(&mut board, 80).contains("web          stopping"));
@@ -141,17 +141,17 @@ fn stopping_a_held_session_takes_two_yeses_and_its_row_stays() {
 fn a_prune_is_of_the_sessions_in_its_question() {
     let mut board = board();
     let shop = vec![id("aaaaaaaa"), id("bbbbbbbb")];
-    assert_eq!(press(&mut board, "/SHOP\rp"), [Order::Run(Errand::Plan(shop))]);
+    assert_eq!(press(&mut board, "/SHOP\rp"), [Order::Run(Task::Plan(shop))]);
     let plan = |selected: &str| Pruned {
         selected: vec![id(selected)],
         kept: vec![Kept { id: id("bbbbbbbb"), reasons: vec!["claimed by agent-7".into()] }],
         selected_memory_bytes: 4 << 20,
         ..Pruned::default()
     };
-    board.hear(News::Planned(Ok(plan("aaaaaaaa"))));
+    board.on_news(News::Planned(Ok(plan("aaaaaaaa"))));
     assert_snapshot("prune", &mut board, 80);
-    board.hear(News::Planned(Ok(plan("cccccccc"))));
-    assert_eq!(press(&mut board, "y"), [Order::Run(Errand::Prune(vec![id("aaaaaaaa")]))]);
+    board.on_news(News::Planned(Ok(plan("cccccccc"))));
+    assert_eq!(press(&mut board, "y"), [Order::Run(Task::Prune(vec![id("aaaaaaaa")]))]);
 }
 
 #[test]

@@ -40,8 +40,11 @@ fn is_present<'de, D: Deserializer<'de>>(value: D) -> std::result::Result<bool, 
 
 impl Envelope {
     fn of(line: &[u8]) -> Self {
-        let is_object = line.trim_ascii_start().starts_with(b"{");
-        serde_json::from_slice(line).ok().filter(|_| is_object).unwrap_or_default()
+        // serde would read an array as the fields in their order.
+        if !line.trim_ascii_start().starts_with(b"{") {
+            return Self::default();
+        }
+        serde_json::from_slice(line).unwrap_or_default()
     }
 }
 

@@ -11,7 +11,7 @@ use procward::wire::Authority;
 use procward::{Result, RunId, Store};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Errand {
+pub enum Task {
     Stop {
         id: RunId,
         force: bool,
@@ -41,7 +41,7 @@ impl Messenger {
     }
 }
 
-pub struct Errands {
+pub struct Tasks {
     store: Store,
     query: Query,
     looks: mpsc::Sender<(Attention, bool)>,
@@ -53,19 +53,29 @@ pub struct Errands {
     bell: UnixStream,
 }
 
-impl Errands {
+impl Tasks {
     pub fn new(store: &Store, query: Query, mut monitor: Monitor) -> io::Result<Self> {
-        let ((bell, rope), (sender, news)) = (UnixStream::pair()?, mpsc::channel());
-        let (messenger, (looks, wanted)) = (Messenger(sender, rope.into()), mpsc::channel());
+        let (bell, ringer) = UnixStream::pair()?;
+        let (sender, news) = mpsc::channel();
+        let messenger = Messenger(sender, ringer.into());
+        let (looks, wanted) = mpsc::channel();
         let lookout = messenger.clone();
         thread::Builder::new().spawn(move || {
             for (attention, is_refresh) in wanted {
-                let overview = bool::then(is_refresh, || monitor.refresh(&attention));
+                let overview = if is_refresh { Some(monitor.refresh(&attention)) } else { None };
                 lookout.tell(News::Seen(overview, monitor.look_inside(&attention)));
             }
         })?;
-        let (store, attention) = (store.clone(), Attention::default());
-        Ok(Self { store, query, looks, attention, is_looking: false, messenger, news, bell })
+        Ok(Self {
+            store: store.clone(),
+            query,
+            looks,
+            attention: Attention::default(),
+            is_looking: false,
+            messenger,
+            news,
+            bell,
+        })
     }
 
     /// Begins a look, if none is under way and it could show something new. Says whether it did.
@@ -85,12 +95,11 @@ impl Errands {
         self.is_looking
     }
 
-    pub fn run(&self, errand: Errand) -> io::Result<()> {
-        let (store, query) = (self.store.clone(), self.query.clone());
+    pub fn run(&self, task: Task) -> io::Result<()> {
+        let store = self.store.clone();
+        let query = self.query.clone();
         let messenger = self.messenger.clone();
-        thread::Builder::new()
-            .spawn(move || messenger.tell(perform(&store, query, errand)))
-            .map(drop)
+        thread::Builder::new().spawn(move || messenger.tell(perform(&store, query, task))).map(drop)
     }
 
     /// Readable when there is news.
@@ -102,22 +111,25 @@ impl Errands {
     pub fn news(&mut self) -> Vec<News> {
         let _ = self.bell.read(&mut [0; 64]);
         let news: Vec<News> = self.news.try_iter().collect();
-        self.is_looking &= !news.iter().any(|news| matches!(news, News::Seen(..)));
+        if news.iter().any(|news| matches!(news, News::Seen(..))) {
+            self.is_looking = false;
+        }
         news
     }
 }
 
-fn perform(store: &Store, query: Query, errand: Errand) -> News {
+fn perform(store: &Store, query: Query, task: Task) -> News {
     let prune = |ids: &[RunId], dry_run| {
         let mut pruned = ops::prune(store, &Prune { query, dry_run, only: Some(ids.into()) })?;
         pruned.kept.retain(|kept| ids.contains(&kept.id));
         Ok(pruned)
     };
-    match errand {
-        Errand::Plan(ids) => News::Planned(prune(&ids, true)),
-        Errand::Prune(ids) => News::Pruned(prune(&ids, false)),
-        Errand::Stop { id, force } => {
-            let (runs, authority) = (vec![id.to_string()], Authority { key: None, force });
+    match task {
+        Task::Plan(ids) => News::Planned(prune(&ids, true)),
+        Task::Prune(ids) => News::Pruned(prune(&ids, false)),
+        Task::Stop { id, force } => {
+            let runs = vec![id.to_string()];
+            let authority = Authority { key: None, force };
             News::Stopped(
                 id,
                 ops::stop(store, &Selection { runs, authority, ..Default::default() }),
