@@ -4,6 +4,7 @@ mod args;
 mod borrowed_terminal;
 mod commands;
 mod confirm;
+mod describe;
 mod help;
 mod mcp;
 mod mistakes;

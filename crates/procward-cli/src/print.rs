@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::io;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use procward::wire::{Cleanup, Printable};
-use procward::{Error, ErrorKind, Pid, Result};
+use procward::wire::Printable;
+use procward::{Error, ErrorKind, Result};
 use procward_sys::output::Output;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
@@ -114,31 +114,4 @@ pub fn some(items: impl ExactSizeIterator<Item = String>) -> String {
     let more = items.len().saturating_sub(MOST_NAMED);
     let named = items.take(MOST_NAMED).collect::<Vec<_>>().join(", ");
     if more == 0 { named } else { format!("{named} and {more} more") }
-}
-
-/// What a cleanup did, in a few words each. The `root` is no leftover.
-pub fn cleanup(cleanup: &Cleanup, root: Option<Pid>) -> Vec<String> {
-    let stopped: Vec<_> =
-        cleanup.stopped.iter().filter(|member| Some(member.pid) != root).collect();
-    let mut parts = Vec::new();
-    if !stopped.is_empty() {
-        let (one, many) =
-            if root.is_some() { ("leftover", "leftovers") } else { ("process", "processes") };
-        let names =
-            some(stopped.iter().map(|member| format!("{} ({})", member.command, member.pid)));
-        parts.push(format!("stopped {}: {names}", count(stopped.len(), one, many)));
-    }
-    if !cleanup.spared.is_empty() {
-        parts.push(format!(
-            "spared {}",
-            some(cleanup.spared.iter().map(|it| format!("{} ({})", it.command, it.pid)))
-        ));
-    }
-    parts.extend(obstacles(cleanup));
-    parts
-}
-
-pub fn obstacles(cleanup: &Cleanup) -> Option<String> {
-    let obstacles = cleanup.unresolved.iter().map(ToString::to_string);
-    (!cleanup.is_clean()).then(|| format!("cleanup is incomplete: {}", some(obstacles)))
 }

@@ -22,7 +22,7 @@ use crate::args::values;
 use crate::borrowed_terminal::BorrowedTerminal;
 use crate::print::say;
 use crate::sessions::sessions;
-use crate::status;
+use crate::{describe, status};
 
 /// Beyond this much that the session has not taken, the keyboard waits.
 const INPUT_BACKLOG: usize = 1 << 20;
@@ -125,7 +125,7 @@ fn attend(store: &Store, args: AttachArgs) -> Result<u8> {
     match parting {
         Parting::Signalled(signal) => signals::die_of(signal),
         Parting::Ended(report) => {
-            say(format_args!("session {} has ended with {}", report.id, report.exit))
+            say(format_args!("{} {}", describe::subject(&report), describe::ending(&report)))
         }
         Parting::Detached => say(format_args!("detached from {}", request.target.run)),
         Parting::CutOff => {

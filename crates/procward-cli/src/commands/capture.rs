@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::script;
 use crate::args::{Format, RunOptions, values};
 use crate::print::{self, say};
-use crate::{confirm, status};
+use crate::{confirm, describe, status};
 
 #[derive(Args)]
 pub struct CaptureArgs {
@@ -117,7 +117,7 @@ fn status_of(captured: &Captured) -> u8 {
     if let Some(error) = &capture.error {
         return status::fail_to_run(error);
     }
-    if let Some(obstacles) = print::obstacles(&capture.report.cleanup) {
+    if let Some(obstacles) = describe::obstacles(&capture.report.cleanup) {
         say(obstacles);
     }
     if let Some(error) = &capture.report_error {

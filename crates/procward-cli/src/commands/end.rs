@@ -2,14 +2,13 @@
 
 use clap::Args;
 use procward::ops::{self, Selection, Stopped, Target};
-use procward::wire::{Labels, Reason, Unresolved};
-use procward::{Report, Result, Signal, Store};
+use procward::wire::Labels;
+use procward::{Result, Signal, Store};
 use procward_sys::this_process;
 use serde_json::json;
 
 use crate::args::{AuthorityArgs, Format, Scope, TargetArgs, values};
-use crate::print::{self, word};
-use crate::{confirm, status};
+use crate::{confirm, describe, print, status};
 
 #[derive(Args)]
 pub struct StopArgs {
@@ -73,7 +72,7 @@ fn show(stopped: &Stopped, format: Format, if_none: &str) -> Result<u8> {
         print::line(if_none)?;
     } else {
         for report in &stopped.reports {
-            print::line(describe(report))?;
+            print::line(describe::report(report))?;
         }
     }
     let mut worst = status::of_success(stopped.is_clean());
@@ -81,31 +80,6 @@ fn show(stopped: &Stopped, format: Format, if_none: &str) -> Result<u8> {
         worst = worst.max(status::fail(failure));
     }
     Ok(worst)
-}
-
-pub fn describe(report: &Report) -> String {
-    let Report { id, cleanup, .. } = report;
-    let name = report.name.as_ref().map(|name| format!(" '{name}'")).unwrap_or_default();
-    let cause = match report.cut_off_by {
-        None => format!("ended by {}", word(&report.ended_by)),
-        Some(cut_off) => cut_off.to_string(),
-    };
-    let mut parts = vec![format!("{cause} with {}", report.exit)];
-    parts.extend(print::cleanup(cleanup, None));
-    let forget = format!("`procward sweep --forget {id}`");
-    parts.push(if cleanup.is_clean() {
-        format!("clean ({} proof)", word(&cleanup.proof))
-    } else if cleanup.unresolved.iter().all(lacks_proof) {
-        format!("end it yourself if it is yours and sweep again, or drop the run with {forget}")
-    } else {
-        format!("try again, or drop it with {forget}")
-    });
-    format!("{id}{name}: {}", parts.join("; "))
-}
-
-/// Whether a process stays because nothing proves it a member, which no retry changes.
-fn lacks_proof(obstacle: &Unresolved) -> bool {
-    matches!(obstacle.reason, Reason::IdentityUnavailable | Reason::TokenMissing)
 }
 
 #[derive(Args)]

@@ -10,7 +10,7 @@ use procward_screen::PlainText;
 use crate::args::{Format, TargetArgs, values};
 use crate::print::{self, say};
 use crate::sessions::sessions;
-use crate::status;
+use crate::{describe, status};
 
 #[derive(Args)]
 pub struct LogsArgs {
@@ -131,7 +131,7 @@ pub fn wait(store: &Store, args: WaitArgs) -> Result<u8> {
         return Ok(status::DONE);
     }
     match awaited {
-        Awaited::Exit(report) => print::line(super::end::describe(&report))?,
+        Awaited::Exit(report) => print::line(describe::report(&report))?,
         Awaited::Text { line, .. } => print::line(line)?,
         Awaited::Port { port, pid } => {
             print::line(format_args!("PID {pid} listens on port {port}"))?

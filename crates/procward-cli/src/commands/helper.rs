@@ -10,8 +10,8 @@ use procward::{EndedBy, ErrorKind, Result, Store};
 
 use super::run::exit_like;
 use crate::args::{RunOptions, values};
-use crate::print::{self, say};
-use crate::status;
+use crate::print::say;
+use crate::{describe, status};
 
 #[derive(Args)]
 #[command(
@@ -62,28 +62,30 @@ pub fn helper(store: &Store, args: HelperArgs) -> Result<u8> {
     if let Some(error) = &served.ending.failure {
         return Ok(status::fail_to_run(error));
     }
-    let remarks = remarks(&served, args.quiet);
-    if !remarks.is_empty() {
-        say(remarks.join("; "));
+    if let Some(remark) = remark(&served, args.quiet) {
+        say(remark);
     }
     Ok(exit_like(&served.ending))
 }
 
-fn remarks(HelperEnding { ending, was_unclaimed, log }: &HelperEnding, quiet: bool) -> Vec<String> {
-    let Some(report) = &ending.report else { return Vec::new() };
+/// `None` if the helper ended well, and left nothing.
+fn remark(served: &HelperEnding, quiet: bool) -> Option<String> {
+    let report = served.ending.report.as_ref()?;
     if quiet {
-        return print::obstacles(&report.cleanup).into_iter().collect();
+        return describe::obstacles(&report.cleanup);
+    }
+    let mut parts = describe::cleanup(&report.cleanup, served.ending.root);
+    if !served.ending.exit.success()
+        && let Some(log) = &served.log
+    {
+        parts.push(format!("its standard error is in {}", log.display()));
     }
     let cause = match report.ended_by {
-        EndedBy::Timeout if *was_unclaimed => Some("nobody claimed the helper in time"),
-        EndedBy::Timeout => Some("the helper timed out"),
-        EndedBy::OwnerLost => Some("the helper was ended because its owner is gone"),
-        EndedBy::Eof => Some("the helper was ended because its owner closed the connection"),
-        EndedBy::GuardLost => Some("the helper was ended because its keeper died"),
-        EndedBy::Exit | EndedBy::Stop | EndedBy::IdleTimeout => None,
+        EndedBy::Timeout if served.was_unclaimed => "nobody claimed the helper in time".into(),
+        EndedBy::Eof => "the helper was stopped because its owner closed the connection".into(),
+        EndedBy::Exit | EndedBy::Stop if parts.is_empty() => return None,
+        _ => format!("the helper {}", describe::ending(report)),
     };
-    let log = log.as_ref().filter(|_| ending.exit.code != Some(0));
-    let log = log.map(|path| format!("its standard error is in {}", path.display()));
-    let cleanup = print::cleanup(&report.cleanup, ending.root);
-    cause.map(String::from).into_iter().chain(cleanup).chain(log).collect()
+    parts.insert(0, cause);
+    Some(parts.join("; "))
 }

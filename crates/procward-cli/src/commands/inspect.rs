@@ -73,9 +73,9 @@ pub fn tree(store: &Store, args: TreeArgs) -> Result<u8> {
         tree.members.iter().map(tree_row),
     )?;
     let discovery = match tree.discovery {
-        Discovery::Finished => "discovery finished",
-        Discovery::Raced => "discovery did not finish: processes kept coming and going",
-        Discovery::Exhausted => "discovery did not finish: its budget ran out",
+        Discovery::Finished => "these are all its processes",
+        Discovery::Raced => "some processes may be missing, as they kept coming and going",
+        Discovery::Exhausted => "some processes may be missing, as there are too many to search",
     };
     print::line(format_args!("run {} is {}; {discovery}", tree.id, word(&tree.state)))
         .map(|()| status::DONE)

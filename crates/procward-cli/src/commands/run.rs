@@ -7,8 +7,8 @@ use procward::{EndedBy, Exit, Pid, Report, Store};
 use procward_sys::signals;
 
 use crate::args::{RunOptions, values};
-use crate::print::{self, say};
-use crate::{confirm, status};
+use crate::print::say;
+use crate::{confirm, describe, status};
 
 /// Run a command, and stop whatever it leaves running
 #[derive(Parser)]
@@ -36,15 +36,10 @@ pub fn run(store: &Store, args: RunArgs) -> u8 {
         Ok(Ending { failure: Some(error), .. }) | Err(error) => return status::fail_to_run(&error),
         Ok(ending) => ending,
     };
-    if let Some(report) = &ending.report {
-        let remarks = if args.quiet {
-            print::obstacles(&report.cleanup).into_iter().collect()
-        } else {
-            remarks(report, ending.root)
-        };
-        if !remarks.is_empty() {
-            say(remarks.join("; "));
-        }
+    if let Some(report) = &ending.report
+        && let Some(remark) = remark(report, ending.root, args.quiet)
+    {
+        say(remark);
     }
     exit_like(&ending)
 }
@@ -56,16 +51,20 @@ pub fn control(store: &Store, fd: i32) -> u8 {
     }
 }
 
-fn remarks(report: &Report, root: Option<Pid>) -> Vec<String> {
-    let cause = match report.ended_by {
-        EndedBy::OwnerLost => Some(
-            "the run was ended because its owner is gone (use --no-owner to leave a command running)",
-        ),
-        EndedBy::Timeout => Some("the run timed out"),
-        EndedBy::GuardLost => Some("the run was ended because its keeper died"),
-        EndedBy::Exit | EndedBy::Stop | EndedBy::Eof | EndedBy::IdleTimeout => None,
-    };
-    cause.map(String::from).into_iter().chain(print::cleanup(&report.cleanup, root)).collect()
+/// `None` if the command ended as it would have without procward, and left nothing.
+fn remark(report: &Report, root: Option<Pid>, quiet: bool) -> Option<String> {
+    if quiet {
+        return describe::obstacles(&report.cleanup);
+    }
+    let mut parts = describe::cleanup(&report.cleanup, root);
+    match report.ended_by {
+        EndedBy::OwnerLost => parts.push("--no-owner lets a command outlive its caller".into()),
+        EndedBy::Timeout | EndedBy::GuardLost => {}
+        _ if parts.is_empty() => return None,
+        _ => {}
+    }
+    parts.insert(0, format!("the command {}", describe::ending(report)));
+    Some(parts.join("; "))
 }
 
 /// Ends as the command did, unless there is something more important to tell.

@@ -9,8 +9,7 @@ use procward::{ErrorKind, Result, RunId};
 use super::board::{self, Board, Dialog, Grouping, Sort};
 use super::keys::Key;
 use super::tasks::{News, Task};
-use crate::commands::end::describe;
-use crate::print;
+use crate::{describe, print};
 
 /// What a key asks of the world outside the board.
 #[derive(Debug, PartialEq)]
@@ -174,7 +173,8 @@ impl Board {
             Err(error) => self.notice = Some(error.message),
             Ok(stopped) => {
                 let failures = stopped.failures.iter().map(|error| error.message.clone());
-                let lines: Vec<_> = stopped.reports.iter().map(describe).chain(failures).collect();
+                let lines: Vec<_> =
+                    stopped.reports.iter().map(describe::report).chain(failures).collect();
                 if stopped.is_clean() {
                     self.notice = Some(lines.join("; "));
                 } else {

@@ -77,7 +77,7 @@ fn the_keeper_is_killed() {
     sandbox!(|world| with_and_without_a_lease(world, || {
         let (mut run, tree) = Tree::start(world, "");
         tree.keeper.kill();
-        run.finish().assert_code(125).assert_says("keeper died");
+        run.finish().assert_code(125).assert_says("a procward process supervising it died");
         assert_clean(&report(world), "guard-lost", "kernel");
     }));
 }

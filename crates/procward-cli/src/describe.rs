@@ -1,0 +1,112 @@
+//! Words for how a run ended. They say first what happened to the command, and then what became of
+//! its other processes.
+
+use procward::wire::{Cleanup, Entry, Proof, Reason, Unresolved};
+use procward::{EndedBy, Exit, Pid, Report};
+
+use crate::print::{count, some};
+
+/// A whole report, as one line.
+pub fn report(report: &Report) -> String {
+    let mut parts = vec![format!("{} {}", subject(report), ending(report))];
+    parts.extend(cleanup(&report.cleanup, None));
+    parts.push(conclusion(report));
+    parts.join("; ")
+}
+
+/// The run's name and id.
+pub fn subject(report: &Report) -> String {
+    match &report.name {
+        Some(name) => format!("{name} ({})", report.id),
+        None => report.id.to_string(),
+    }
+}
+
+/// What happened to the command, as the rest of a sentence about it.
+pub fn ending(report: &Report) -> String {
+    let cause = match (report.cut_off_by, report.ended_by) {
+        (Some(cut_off), _) => &format!("was {cut_off}"),
+        (None, EndedBy::Exit) => return exit(report.exit),
+        (None, EndedBy::Stop) => "was stopped",
+        (None, EndedBy::Timeout) => "timed out",
+        (None, EndedBy::IdleTimeout) => "was stopped after too long without output",
+        (None, EndedBy::OwnerLost) => "was stopped because its owner is gone",
+        (None, EndedBy::Eof) => "was stopped because its input was closed",
+        (None, EndedBy::GuardLost) => "was ended because a procward process supervising it died",
+    };
+    if report.exit == Exit::default() { cause.into() } else { format!("{cause} ({})", report.exit) }
+}
+
+fn exit(exit: Exit) -> String {
+    match exit {
+        Exit { code: Some(code), .. } => format!("exited with code {code}"),
+        Exit { signal: Some(signal), .. } => format!("was killed by signal {signal}"),
+        Exit { .. } => "ended with an unknown status".into(),
+    }
+}
+
+/// How a finished session ended, for a column.
+pub fn outcome(entry: &Entry) -> String {
+    // An entry has no field for this, and its signal alone would read as a `stop`.
+    if entry.activity.reasons.iter().any(|reason| reason.contains("cut off")) {
+        return "cut off".into();
+    }
+    match entry.exit.unwrap_or_default() {
+        Exit { code: Some(code), .. } => format!("exited {code}"),
+        Exit { signal: Some(signal), .. } => format!("killed {signal}"),
+        Exit { .. } => "ended".into(),
+    }
+}
+
+/// Whether anything is left, and what to do about it.
+fn conclusion(report: &Report) -> String {
+    let cleanup = &report.cleanup;
+    if cleanup.is_clean() {
+        let other = if cleanup.spared.is_empty() { "" } else { " other" };
+        return match cleanup.proof {
+            Proof::Kernel => format!("no{other} processes are left"),
+            // A search can miss what the kernel cannot.
+            Proof::Observed => format!("a search found no{other} processes left"),
+        };
+    }
+    let forget = format!("`procward sweep --forget {}`", report.id);
+    if cleanup.unresolved.iter().all(lacks_proof) {
+        format!("end it yourself if it is yours and sweep again, or drop the run with {forget}")
+    } else {
+        format!("try again, or drop it with {forget}")
+    }
+}
+
+/// Whether a process stays because nothing proves it a member, which no retry changes.
+fn lacks_proof(obstacle: &Unresolved) -> bool {
+    matches!(obstacle.reason, Reason::IdentityUnavailable | Reason::TokenMissing)
+}
+
+/// What a cleanup did, in a few words each. The `root` is no leftover.
+pub fn cleanup(cleanup: &Cleanup, root: Option<Pid>) -> Vec<String> {
+    let mut parts = Vec::new();
+    let stopped: Vec<_> = cleanup.stopped.iter().filter(|it| Some(it.pid) != root).collect();
+    if !stopped.is_empty() {
+        let number = match root {
+            Some(_) => count(stopped.len(), "leftover", "leftovers"),
+            None => count(stopped.len(), "process", "processes"),
+        };
+        let names = some(stopped.iter().map(|it| format!("{} ({})", it.command, it.pid)));
+        parts.push(format!("stopped {number}: {names}"));
+    }
+    if !cleanup.spared.is_empty() {
+        let names = some(cleanup.spared.iter().map(|it| format!("{} ({})", it.command, it.pid)));
+        parts.push(format!("spared {names}"));
+    }
+    parts.extend(obstacles(cleanup));
+    parts
+}
+
+/// What keeps a cleanup from being clean, if anything does.
+pub fn obstacles(cleanup: &Cleanup) -> Option<String> {
+    if cleanup.is_clean() {
+        return None;
+    }
+    let obstacles = some(cleanup.unresolved.iter().map(ToString::to_string));
+    Some(format!("cleanup is incomplete: {obstacles}"))
+}
