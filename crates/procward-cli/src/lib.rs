@@ -12,6 +12,7 @@ mod print;
 mod remote;
 mod sessions;
 mod status;
+mod table;
 mod top;
 mod verbs;
 
@@ -115,7 +116,7 @@ fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
         Verb::Daemon(verb) => daemon::daemon(store, verb),
         Verb::Mcp(args) => mcp::serve(store, args),
         Verb::Api(args) => daemon::api(store, args),
-        Verb::Ls(args) => inspect::ls(store, args),
+        Verb::Ls(args) => ls::ls(store, args),
         Verb::Tree(args) => inspect::tree(store, args),
         Verb::Who(args) => inspect::who(store, args),
         Verb::Top(args) => top::top(store, args),

@@ -8,7 +8,6 @@ use procward::wire::Printable;
 use procward::{Error, ErrorKind, Result};
 use procward_sys::output::Output;
 use serde::Serialize;
-use unicode_width::UnicodeWidthStr;
 
 /// How many processes a line names before it only counts them.
 const MOST_NAMED: usize = 5;
@@ -55,26 +54,20 @@ pub fn json_line(value: &impl Serialize) -> Result<Vec<u8>> {
     Ok(safe.into_bytes())
 }
 
-/// Rows in columns that line up.
-pub fn table<const N: usize>(
-    header: [&str; N],
-    rows: impl IntoIterator<Item = [String; N]>,
-) -> Result<()> {
-    let rows = std::iter::once(header.map(String::from)).chain(rows);
-    let rows: Vec<[String; N]> =
-        rows.map(|row| row.map(|cell| Printable(cell).to_string())).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
-    let mut text = String::new();
-    for row in &rows {
-        let padded = row
-            .iter()
-            .zip(widths)
-            .map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
-        text.push_str(padded.collect::<String>().trim_end());
-        text.push('\n');
+/// A command as a shell would take it, so that its words can be told apart.
+pub fn command(words: &[String]) -> String {
+    let mut quoted = Vec::new();
+    for word in words {
+        // shlex also quotes what matters only in a first word, such as the = of --port=80.
+        let is_plain = |it: char| it.is_alphanumeric() || "-_./:=,@%+".contains(it);
+        if !word.is_empty() && word.chars().all(is_plain) {
+            quoted.push(word.into());
+        } else {
+            // Only a zero byte cannot be quoted, and no argument has one.
+            quoted.push(shlex::try_quote(word).unwrap_or(word.into()));
+        }
     }
-    bytes(text.as_bytes())
+    quoted.join(" ")
 }
 
 /// An enum's name in JSON, which is also its name for people.

@@ -6,7 +6,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::args::Format;
 use crate::commands::{adopt, attach, capture, daemon, end, follow};
-use crate::commands::{helper, inspect, protect, run, session};
+use crate::commands::{helper, inspect, ls, protect, run, session};
 use crate::{mcp, remote, top};
 
 /// Run programs, and stop every process that they leave behind
@@ -40,7 +40,7 @@ pub enum Verb {
     /// Resize a session's terminal
     Resize(session::ResizeArgs),
     /// List runs and sessions
-    Ls(inspect::LsArgs),
+    Ls(ls::LsArgs),
     /// Watch what runs, what it costs and whether it is in use
     Top(top::TopArgs),
     /// Show a run's processes

@@ -17,6 +17,7 @@ use serde_json::json;
 use crate::args::{Format, values};
 use crate::print::{self, or_dash, say, word};
 use crate::status;
+use crate::table::Table;
 
 #[derive(Subcommand)]
 pub enum DaemonVerb {
@@ -97,7 +98,7 @@ fn show_status(store: &Store, format: Format) -> Result<()> {
             it.socket,
         ]
     });
-    print::table(["PROTOCOL", "PID", "STATE", "SESSIONS", "CLIENTS", "SOCKET"], rows)
+    Table::new(["PROTOCOL", "PID", "STATE", "SESSIONS", "CLIENTS", "SOCKET"], rows).print()
 }
 
 fn restart(store: &Store, format: Format) -> Result<()> {

@@ -1,59 +1,14 @@
-//! `ls`, `tree`, `who` and `strays`.
+//! `tree`, `who` and `strays`.
 
 use clap::Args;
-use procward::ops::{self, Query, Subject};
-use procward::wire::{Discovery, Entry, Holder, Row, Sign, State, Stray};
+use procward::ops::{self, Subject};
+use procward::wire::{Discovery, Holder, Row, Sign, Stray};
 use procward::{Result, Store};
 
-use crate::args::{Format, QueryArgs, TargetArgs};
+use crate::args::{Format, TargetArgs};
 use crate::print::{self, or_dash, word};
 use crate::status;
-
-#[derive(Args)]
-pub struct LsArgs {
-    #[command(flatten)]
-    query: QueryArgs,
-    /// Show every finished session that is retained, not only the last few
-    #[arg(long, short)]
-    all: bool,
-    #[command(flatten)]
-    format: Format,
-}
-
-pub fn ls(store: &Store, args: LsArgs) -> Result<u8> {
-    const EXITED_SHOWN: usize = 5;
-    let query = Query { usage: args.format.json, ..args.query.into() };
-    let mut entries = ops::list(store, &query)?;
-    if args.format.json {
-        return print::json(&entries).map(|()| status::DONE);
-    }
-    if let Some(first) =
-        entries.iter().position(|entry| entry.state == State::Exited).filter(|_| !args.all)
-    {
-        entries.drain(first..entries.len().saturating_sub(EXITED_SHOWN).max(first));
-    }
-    let rows = entries.iter().map(|entry| ls_row(entry, query.scope.is_none()));
-    print::table(["ID", "NAME", "KIND", "STATE", "USE", "PID", "AGE", "COMMAND"], rows)
-        .map(|()| status::DONE)
-}
-
-fn ls_row(entry: &Entry, shows_scope: bool) -> [String; 8] {
-    let scope = entry.scope.as_ref().filter(|_| shows_scope).map(|scope| format!(" [{scope}]"));
-    let mut command = entry.command.join(" ");
-    if matches!(entry.state, State::Unknown | State::Abandoned | State::Exited) {
-        command = format!("{command} ({})", entry.activity.reasons.join("; ")).trim_start().into();
-    }
-    [
-        entry.id.to_string(),
-        or_dash(entry.name.as_ref()) + &scope.unwrap_or_default(),
-        word(&entry.kind),
-        word(&entry.state),
-        or_dash((entry.state != State::Exited).then(|| word(&entry.activity.verdict))),
-        or_dash(entry.pids.root),
-        or_dash(entry.started_at_ms.map(print::age)),
-        command,
-    ]
-}
+use crate::table::Table;
 
 #[derive(Args)]
 pub struct TreeArgs {
@@ -68,10 +23,11 @@ pub fn tree(store: &Store, args: TreeArgs) -> Result<u8> {
     if args.format.json {
         return print::json(&tree).map(|()| status::DONE);
     }
-    print::table(
+    Table::new(
         ["PID", "PARENT", "GROUP", "STATE", "STANDING", "COMMAND"],
         tree.members.iter().map(tree_row),
-    )?;
+    )
+    .print()?;
     let discovery = match tree.discovery {
         Discovery::Finished => "these are all its processes",
         Discovery::Raced => "some processes may be missing, as they kept coming and going",
@@ -87,7 +43,7 @@ fn tree_row(row: &Row) -> [String; 6] {
     let command = if row.arguments.is_empty() {
         row.process.command.clone()
     } else {
-        row.arguments.join(" ")
+        print::command(&row.arguments)
     };
     [
         row.process.pid.to_string(),
@@ -125,7 +81,10 @@ fn describe(holder: &Holder) -> String {
     let process = format!("{} ({})", holder.process.command, holder.process.pid);
     let (Some(role), Some(run)) = (holder.role, &holder.run) else {
         let stray = holder.stray.as_ref().map(describe_stray).unwrap_or_default();
-        return format!("{process} belongs to no run: {}{stray}", holder.arguments.join(" "));
+        return format!(
+            "{process} belongs to no run: {}{stray}",
+            print::command(&holder.arguments)
+        );
     };
     let name = run.name.as_ref().map(|name| format!(" '{name}'")).unwrap_or_default();
     format!(
@@ -133,7 +92,7 @@ fn describe(holder: &Holder) -> String {
         word(&role),
         word(&run.kind),
         run.id,
-        run.command.join(" ")
+        print::command(&run.command)
     )
 }
 
@@ -156,7 +115,7 @@ pub fn strays(store: &Store, format: Format) -> Result<u8> {
         print::line("you have no strays")?;
     } else {
         let header = ["PID", "PROCS", "AGE", "MEMORY", "PORTS", "EVIDENCE", "FOLDER", "COMMAND"];
-        print::table(header, strays.iter().map(stray_row))?;
+        Table::new(header, strays.iter().map(stray_row)).print()?;
         print::lines(
             "\nNothing was signalled, and a stray may be wanted. To end one with its tree:\n  \
              procward stop \"$(procward adopt PID)\"",
@@ -174,7 +133,7 @@ fn stray_row(stray: &Stray) -> [String; 8] {
         print::ports(&stray.ports),
         evidence(stray),
         or_dash(stray.folder.as_ref()),
-        stray.arguments.join(" "),
+        print::command(&stray.arguments),
     ]
 }
 

@@ -8,6 +8,7 @@ pub mod end;
 pub mod follow;
 pub mod helper;
 pub mod inspect;
+pub mod ls;
 pub mod plumbing;
 pub mod protect;
 pub mod run;

@@ -6,6 +6,7 @@ use procward::{Result, Store};
 use crate::args::Format;
 use crate::print::{self, word};
 use crate::status;
+use crate::table::Table;
 
 pub fn doctor(store: &Store, format: Format) -> Result<u8> {
     let findings = ops::doctor(store);
@@ -13,7 +14,7 @@ pub fn doctor(store: &Store, format: Format) -> Result<u8> {
         print::json(&findings)?;
     } else {
         let rows = findings.iter().map(|it| [it.check.clone(), word(&it.level), it.detail.clone()]);
-        print::table(["CHECK", "RESULT", "WHAT FOLLOWS"], rows)?;
+        Table::new(["CHECK", "RESULT", "WHAT FOLLOWS"], rows).print()?;
     }
     Ok(status::of_success(findings.iter().all(|finding| finding.level != Level::Broken)))
 }

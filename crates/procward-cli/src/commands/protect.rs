@@ -9,6 +9,7 @@ use procward::{Pid, Result, RunId, Store};
 use crate::args::{Format, QueryArgs, Scope, values};
 use crate::print::{self, say};
 use crate::sessions::sessions;
+use crate::table::Table;
 use crate::{confirm, status};
 
 #[derive(Args)]
@@ -161,7 +162,7 @@ fn show_plan(plan: &Pruned, entries: &[Entry]) -> Result<()> {
     let rows: Vec<_> =
         ending.chain(plan.kept.iter().map(|kept| row(&kept.id, "keep", &kept.reasons))).collect();
     if !rows.is_empty() {
-        print::table(["ID", "NAME", "PLAN", "WHY"], rows)?;
+        Table::new(["ID", "NAME", "PLAN", "WHY"], rows).print()?;
     }
     match plan.selected.len() {
         0 => print::line("no session is proved idle"),

@@ -52,7 +52,8 @@ impl Board {
             Key::Text('x') => {
                 let run = self.selected()?;
                 let title = format!("Stop {} with all its processes?", self.title_of(&run.id));
-                let lines = [vec![run.command.join(" ")], run.activity.reasons.clone()].concat();
+                let lines =
+                    [vec![print::command(&run.command)], run.activity.reasons.clone()].concat();
                 self.ask(title, lines, Some(Task::Stop { id: run.id.clone(), force: false }));
             }
             Key::Enter | Key::Text(' ') => {

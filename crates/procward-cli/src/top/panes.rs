@@ -120,7 +120,7 @@ fn details(run: &Entry, board: &Board) -> Vec<Line<'static>> {
     let reasons = text(format_args!(": {}", run.activity.reasons.join("; ")));
     vec![
         Line::from(vec![table::standing(run, board).bold(), reasons]),
-        fields(&[("command", run.command.join(" ")), ("in", or_dash(run.cwd.as_ref()))]),
+        fields(&[("command", print::command(&run.command)), ("in", or_dash(run.cwd.as_ref()))]),
         fields(&[
             ("owner", run.pids.owner.map_or("none".into(), |pid| pid.to_string())),
             ("attached", list(clients)),

@@ -118,7 +118,7 @@ fn run_cells(run: &Entry, board: &Board) -> Cells {
         ports(cost.map_or(&[], |cost| &cost.ports)),
         text(or_dash(run.started_at_ms.map(print::age))),
         text(or_dash(run.pids.owner)),
-        text(run.command.join(" ")),
+        text(print::command(&run.command)),
         text(run.activity.reasons.join("; ")).dim(),
     ]
 }
@@ -161,7 +161,7 @@ fn put_member(frame: &mut Frame<'_>, row: Rect, columns: &[Rect; COLUMNS], branc
     let command = if member.arguments.is_empty() {
         member.process.command.clone()
     } else {
-        member.arguments.join(" ")
+        print::command(&member.arguments)
     };
     let name = text(format_args!("   {indent}└ {} {command}", member.process.pid));
     put_cell(frame, Rect { width: columns[3].right().saturating_sub(row.x), ..row }, name.dim());

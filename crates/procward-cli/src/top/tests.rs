@@ -109,7 +109,7 @@ fn a_run_opens_into_its_members_and_shows_its_screen() {
     );
     let branch = |pid: u32, depth: u32, line: &str, ports: &[u16]| {
         let row = json!({
-            "pid": pid, "command": "node", "state": "sleeping", "arguments": [line],
+            "pid": pid, "command": "node", "state": "sleeping", "arguments": Vec::from_iter(line.split(' ')),
             "depth": depth, "reparented": false, "standing": "proved",
         });
         Branch { row: from_value(row).unwrap(), memory_bytes: Some(150 << 20), ports: ports.into() }

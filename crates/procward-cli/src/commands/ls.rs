@@ -1,0 +1,107 @@
+//! `ls`.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use clap::Args;
+use procward::ops::{self, Query};
+use procward::wire::{Entry, State};
+use procward::{Result, Store};
+use procward_sys::terminal;
+
+use crate::args::{Format, QueryArgs};
+use crate::print::{self, or_dash, word};
+use crate::table::Table;
+use crate::{describe, status};
+
+const HEADER: [&str; 9] = ["ID", "NAME", "KIND", "STATE", "USE", "PID", "AGE", "PORTS", "COMMAND"];
+/// What a narrow terminal does without, the least missed first.
+const OPTIONAL: [&str; 5] = ["PID", "KIND", "USE", "AGE", "PORTS"];
+const FINISHED_SHOWN: usize = 5;
+
+#[derive(Args)]
+pub struct LsArgs {
+    #[command(flatten)]
+    query: QueryArgs,
+    /// Show every finished session that is retained, not only the last few
+    #[arg(long, short)]
+    all: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn ls(store: &Store, args: LsArgs) -> Result<u8> {
+    let query = Query { usage: args.format.json, ..args.query.into() };
+    let mut entries = ops::list(store, &query)?;
+    if args.format.json {
+        print::json(&entries)?;
+        return Ok(status::DONE);
+    }
+    if !args.all {
+        drop_older_finished(&mut entries);
+    }
+    let ports = ops::listening_ports(store, &entries);
+    let rows = entries.iter().map(|entry| {
+        let ports = ports.get(&entry.id).map_or(&[][..], Vec::as_slice);
+        row(entry, ports, query.scope.is_none())
+    });
+    let mut table = Table::new(HEADER, rows);
+    if let Some((columns @ 1.., _)) = terminal::size(io::stdout()) {
+        let columns = usize::from(columns);
+        table.limit("NAME", columns / 4);
+        table.limit("PORTS", (columns / 7).max("PORTS".len()));
+        table.fit(columns, &OPTIONAL);
+    }
+    table.print()?;
+    explain_doubts(&entries)?;
+    Ok(status::DONE)
+}
+
+fn drop_older_finished(entries: &mut Vec<Entry>) {
+    let finished = entries.iter().filter(|entry| entry.state == State::Exited).count();
+    let mut surplus = finished.saturating_sub(FINISHED_SHOWN);
+    entries.retain(|entry| {
+        if entry.state == State::Exited && surplus > 0 {
+            surplus -= 1;
+            return false;
+        }
+        true
+    });
+}
+
+fn row(entry: &Entry, ports: &[u16], shows_scope: bool) -> [String; 9] {
+    let mut name = or_dash(entry.name.as_ref());
+    if shows_scope && let Some(scope) = &entry.scope {
+        name += &format!(" [{scope}]");
+    }
+    let is_finished = entry.state == State::Exited;
+    [
+        entry.id.to_string(),
+        name,
+        word(&entry.kind),
+        if is_finished { describe::outcome(entry) } else { word(&entry.state) },
+        if is_finished { "-".into() } else { word(&entry.activity.verdict) },
+        or_dash(entry.pids.root),
+        or_dash(entry.started_at_ms.map(print::age)),
+        print::ports(ports),
+        print::command(&entry.command),
+    ]
+}
+
+/// Says below the table, where nothing is cut, why runs are `unknown` or `abandoned`.
+fn explain_doubts(entries: &[Entry]) -> Result<()> {
+    let mut by_reason = BTreeMap::<String, Vec<String>>::new();
+    for entry in entries {
+        if matches!(entry.state, State::Unknown | State::Abandoned) {
+            let reason = entry.activity.reasons.join("; ");
+            by_reason.entry(reason).or_default().push(entry.id.to_string());
+        }
+    }
+    if !by_reason.is_empty() {
+        print::line("")?;
+    }
+    for (reason, ids) in by_reason {
+        print::line(format_args!("{}: {reason}", print::some(ids.into_iter())))?;
+    }
+    Ok(())
+}
