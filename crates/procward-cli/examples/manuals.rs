@@ -15,8 +15,7 @@ fn main() -> io::Result<()> {
         (Shell::Fish, "fish/vendor_completions.d", "procward.fish"),
         (Shell::Zsh, "zsh/site-functions", "_procward"),
     ] {
-        let mut file = fs::File::create(folder(place)?.join(name))?;
-        clap_complete::generate(shell, &mut procward_cli::command_line(), "procward", &mut file);
+        fs::write(folder(place)?.join(name), procward_cli::completion_script(shell))?;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 mod args;
 mod borrowed_terminal;
 mod commands;
+mod completions;
 mod confirm;
 mod describe;
 mod help;
@@ -25,9 +26,14 @@ use commands::run::RunArgs;
 use remote::Served;
 use verbs::{Cli, Internal, Verb};
 
-/// The definition of the command line with all its help, for manuals and completions.
+/// The definition of the command line with all its help, for manuals.
 pub fn command_line() -> clap::Command {
     help::add_to(Cli::command())
+}
+
+/// The script that completes commands, options and the names of runs in `shell`.
+pub fn completion_script(shell: clap_complete::Shell) -> String {
+    completions::script(shell, Cli::command())
 }
 
 /// Carries out a command line and returns the exit status.
@@ -74,6 +80,7 @@ fn dispatch_internal(store: &Store, internal: Internal) -> procward::Result<u8> 
         Internal::Host { fd } => fronts::serve_host(fd).map(|()| status::DONE),
         Internal::Chore { fd } => fronts::serve_chore(fd).map(|()| status::DONE),
         Internal::Control { fd } => Ok(commands::run::control(store, fd)),
+        Internal::Complete { line } => completions::print_names(store, &line, Cli::command()),
         Internal::Remote(args) => match remote::serve(args, Cli::command())? {
             Served::Exited(status) => Ok(status),
             Served::CarryOut(mut words) => {
@@ -125,7 +132,9 @@ fn dispatch(store: &Store, verb: Verb) -> procward::Result<u8> {
         Verb::Signal(args) => end::signal(store, args),
         Verb::Sweep(args) => end::sweep(store, args),
         Verb::Adopt(args) => adopt::adopt(store, args),
-        Verb::Doctor(format) => plumbing::doctor(store, format),
-        Verb::Completions { shell } => plumbing::completions(shell, command_line()),
+        Verb::Doctor(format) => doctor::doctor(store, format),
+        Verb::Completions { shell } => {
+            print::bytes(completion_script(shell).as_bytes()).map(|()| status::DONE)
+        }
     }
 }

@@ -94,6 +94,8 @@ pub enum Internal {
     Control { fd: i32 },
     /// Carry out the command line that `--host` has sent
     Remote(remote::RemoteArgs),
+    /// Print the names of the runs that could end this command line
+    Complete { line: String },
 }
 
 impl Internal {

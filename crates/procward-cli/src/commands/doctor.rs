@@ -1,4 +1,4 @@
-//! `doctor` and `completions`.
+//! `doctor`.
 
 use procward::ops::{self, Level};
 use procward::{Result, Store};
@@ -17,10 +17,4 @@ pub fn doctor(store: &Store, format: Format) -> Result<u8> {
         Table::new(["CHECK", "RESULT", "WHAT FOLLOWS"], rows).print()?;
     }
     Ok(status::of_success(findings.iter().all(|finding| finding.level != Level::Broken)))
-}
-
-pub fn completions(shell: clap_complete::Shell, mut command: clap::Command) -> Result<u8> {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut command, "procward", &mut script);
-    print::bytes(&script).map(|()| status::DONE)
 }
