@@ -6,7 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use procward_core::wire::{
-    Activity, ActivityVerdict, Cost, Entry, Machine, Record, Row, RunId, State,
+    Activity, ActivityVerdict, Cost, EndedBy, Entry, Kind, Machine, Pids, Record, Report, Row,
+    RunId, State,
 };
 use serde::Serialize;
 
@@ -22,6 +23,8 @@ use crate::session::{Dependents, WaitLimit};
 const VERDICT_PERIODS: (usize, usize) = (4, 40);
 const MEMORY_PERIODS: (usize, usize) = (10, 60);
 const DAEMON_PERIOD: usize = 5;
+/// How many failures are kept for a caller that does not take them.
+const MOST_FAILURES: usize = 100;
 
 /// What the user is looking at.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,6 +68,16 @@ pub struct Branch {
     pub ports: Vec<u16>,
 }
 
+/// A session that was being watched, and ended badly without being told to.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Failure {
+    /// Its last row, now in the state `exited`.
+    pub entry: Entry,
+    /// How it ended.
+    pub report: Report,
+}
+
 /// Watches the runs that match a query. It signals nothing and starts no daemon.
 pub struct Monitor {
     store: Store,
@@ -73,6 +86,7 @@ pub struct Monitor {
     runs: BTreeMap<RunId, Watched>,
     daemons: Vec<Generation>,
     refreshes: usize,
+    failures: Vec<Failure>,
 }
 
 struct Watched {
@@ -87,8 +101,15 @@ struct Watched {
 impl Monitor {
     /// Reads nothing yet.
     pub fn new(store: &Store, query: Query) -> Result<Self> {
-        let (store, machine) = (store.clone(), identify()?);
-        Ok(Self { store, query, machine, runs: BTreeMap::new(), daemons: Vec::new(), refreshes: 0 })
+        Ok(Self {
+            store: store.clone(),
+            query,
+            machine: identify()?,
+            runs: BTreeMap::new(),
+            daemons: Vec::new(),
+            refreshes: 0,
+            failures: Vec::new(),
+        })
     }
 
     /// Takes the figures that are due, and gives the latest of all.
@@ -96,7 +117,9 @@ impl Monitor {
         self.load_changes()?;
         let Self { ref store, ref query, refreshes, .. } = *self;
         let meter = Meter::new(store);
-        let (mut unjudged, mut runs, mut doubts) = (Vec::new(), Vec::new(), Vec::new());
+        let mut unjudged = Vec::new();
+        let mut runs = Vec::new();
+        let mut doubts = Vec::new();
         for (index, (id, watched)) in self.runs.iter_mut().enumerate() {
             let Watched { edition, filed, entry, sample } = watched;
             let run = match &*filed {
@@ -124,7 +147,9 @@ impl Monitor {
         }
         let (unjudged, slots): (Vec<_>, Vec<_>) = unjudged.into_iter().unzip();
         let entries = list::entries(&unjudged, &query.judging, &Dependents::new(runs, &doubts));
-        slots.into_iter().zip(entries).for_each(|(slot, entry)| *slot = Some(entry));
+        for (slot, entry) in slots.into_iter().zip(entries) {
+            *slot = Some(entry);
+        }
         if refreshes.is_multiple_of(DAEMON_PERIOD) {
             self.daemons = generations(store)?;
         }
@@ -133,6 +158,11 @@ impl Monitor {
             Some(Entry { usage: sample.as_ref().map(|(_, cost)| cost.clone()), ..entry.clone()? })
         });
         Ok(Overview { runs: runs.collect(), daemons: self.daemons.clone() })
+    }
+
+    /// The sessions that crashed or failed since the last call. They have left the overview.
+    pub fn take_failures(&mut self) -> Vec<Failure> {
+        std::mem::take(&mut self.failures)
     }
 
     /// Looks into the runs that are opened or previewed.
@@ -164,7 +194,18 @@ impl Monitor {
             editions
                 .extend(place.editions()?.into_iter().map(|(id, it)| (id, (it, place.clone()))));
         }
-        self.runs.retain(|id, watched| editions.contains_key(id) || watched.outlives_its_record());
+        self.runs.retain(|id, watched| {
+            if editions.contains_key(id) {
+                return true;
+            }
+            watched.mark_record_missing();
+            let is_over = watched.is_over();
+            if is_over && let Some(failure) = watched.failure() {
+                self.failures.push(failure);
+            }
+            !is_over
+        });
+        self.failures.drain(..self.failures.len().saturating_sub(MOST_FAILURES));
         for (id, (edition, store)) in editions {
             if self.runs.get(&id).is_none_or(|watched| watched.edition != Some(edition))
                 && let Some(filed) = store.load(&id)
@@ -183,13 +224,44 @@ impl Monitor {
 }
 
 impl Watched {
+    fn mark_record_missing(&mut self) {
+        self.edition = None;
+        if let Some(entry) = &mut self.entry {
+            let reasons = vec!["its record is missing, but its end is not confirmed".into()];
+            entry.state = State::Unknown;
+            entry.activity = Activity { verdict: ActivityVerdict::Unknown, reasons };
+        }
+    }
+
     /// A missing record proves nothing: it takes a report, or the death of the guards.
-    fn outlives_its_record(&mut self) -> bool {
-        let (Ok(run), Some(entry)) = (&self.filed, &mut self.entry) else { return false };
-        let reasons = vec!["its record is missing, but its end is not confirmed".into()];
-        (self.edition, entry.state) = (None, State::Unknown);
-        entry.activity = Activity { verdict: ActivityVerdict::Unknown, reasons };
-        run.store.load_finished(run.id()).is_none() && run.state() != State::Abandoned
+    fn is_over(&self) -> bool {
+        let (Ok(run), Some(_)) = (&self.filed, &self.entry) else { return true };
+        run.store.load_finished(run.id()).is_some() || run.state() == State::Abandoned
+    }
+
+    /// A plain run's caller sees its status. A session may have nobody else to tell.
+    fn failure(&self) -> Option<Failure> {
+        let run = self.filed.as_ref().ok()?;
+        let entry = self.entry.as_ref().filter(|entry| entry.kind == Kind::Session)?;
+        let report = run.store.load_finished(run.id())?.report;
+        let has_failed = match report.ended_by {
+            EndedBy::Exit => !report.exit.success(),
+            EndedBy::GuardLost => true,
+            _ => false,
+        };
+        if !has_failed {
+            return None;
+        }
+        let entry = Entry {
+            state: State::Exited,
+            exit: Some(report.exit),
+            pids: Pids::default(),
+            activity: Activity { verdict: ActivityVerdict::Idle, reasons: Vec::new() },
+            claims: Some(Vec::new()),
+            attached: Some(Vec::new()),
+            ..entry.clone()
+        };
+        Some(Failure { entry, report })
     }
 }
 
@@ -200,17 +272,21 @@ fn measure(
     sample: &mut Option<(Reading, Cost)>,
     is_memory_due: bool,
 ) -> bool {
-    let (reading, earlier) = (meter.read(record), sample.take());
+    let reading = meter.read(record);
+    let earlier = sample.take();
     let mut cost = reading.cost(record, earlier.as_ref().map(|(reading, _)| reading));
     let alike = earlier.filter(|(earlier, _)| earlier.members == reading.members);
     let has_changed = alike
         .as_ref()
         .is_none_or(|(_, earlier)| earlier.cpu_percent == 0.0 && cost.cpu_percent > 0.0);
-    match alike.filter(|_| !has_changed && !is_memory_due) {
-        Some((_, earlier)) => {
-            (cost.memory_bytes, cost.ports) = (earlier.memory_bytes, earlier.ports);
-        }
-        None => meter.complete(&mut cost, record, &reading),
+    if let Some((_, earlier)) = alike
+        && !has_changed
+        && !is_memory_due
+    {
+        cost.memory_bytes = earlier.memory_bytes;
+        cost.ports = earlier.ports;
+    } else {
+        meter.complete(&mut cost, record, &reading);
     }
     *sample = Some((reading, cost));
     has_changed

@@ -4,15 +4,17 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use clap::ValueEnum;
-use procward::monitor::{Attention, Branch, Insides, Overview};
-use procward::wire::{Entry, Kind};
+use procward::monitor::{Attention, Branch, Failure, Insides, Overview};
+use procward::wire::{Entry, Kind, State};
 use procward::{Pid, RunId};
 
 use super::tasks::Task;
-use crate::print;
+use crate::{describe, print};
 
 /// How many refreshes a sparkline shows.
 pub const TREND: usize = 8;
+/// How many failed sessions keep their rows.
+const MOST_FAILED: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Sort {
@@ -50,6 +52,8 @@ pub struct Dialog {
 pub struct Board {
     /// `None` until the first refresh.
     pub overview: Option<Overview>,
+    /// The sessions that failed while we watched, oldest first. They stay until they are dismissed.
+    failed: VecDeque<Entry>,
     pub insides: Insides,
     /// Each run's last shares of a processor.
     pub trends: BTreeMap<RunId, VecDeque<f64>>,
@@ -87,6 +91,7 @@ impl Board {
     pub fn new(sort: Sort, grouping: Grouping) -> Self {
         Self {
             overview: None,
+            failed: VecDeque::new(),
             insides: Insides::default(),
             trends: BTreeMap::new(),
             sort,
@@ -106,7 +111,7 @@ impl Board {
         }
     }
 
-    pub fn refresh(&mut self, overview: Overview) {
+    pub fn refresh(&mut self, mut overview: Overview) {
         let mut trends = std::mem::take(&mut self.trends);
         for run in &overview.runs {
             let mut trend = trends.remove(&run.id).unwrap_or_default();
@@ -115,7 +120,26 @@ impl Board {
             self.trends.insert(run.id.clone(), trend);
         }
         self.opened.retain(|id| self.trends.contains_key(id));
+        self.failed.retain(|failed| !self.trends.contains_key(&failed.id));
+        overview.runs.extend(self.failed.iter().cloned());
         self.overview = Some(overview);
+    }
+
+    /// Keeps a session's row from the next refresh on.
+    pub fn keep_failed(&mut self, Failure { mut entry, report, .. }: Failure) {
+        entry.activity.reasons = vec![format!("it {}", describe::ending(&report))];
+        if self.failed.len() == MOST_FAILED {
+            self.failed.pop_front();
+        }
+        self.failed.push_back(entry);
+    }
+
+    /// Takes a failed session's row away.
+    pub fn dismiss(&mut self, id: &RunId) {
+        self.failed.retain(|failed| failed.id != *id);
+        if let Some(overview) = &mut self.overview {
+            overview.runs.retain(|run| run.id != *id);
+        }
     }
 
     pub fn runs(&self) -> &[Entry] {
@@ -231,7 +255,11 @@ pub fn labels(run: &Entry) -> Vec<String> {
 fn searchable(run: &Entry) -> String {
     let mut words = vec![run.id.to_string(), name(run).into(), run.command.join(" ")];
     words.extend(run.cwd.clone().into_iter().chain(labels(run)));
-    words.push(print::word(&run.activity.verdict));
+    words.push(if run.state == State::Exited {
+        "failed".into()
+    } else {
+        print::word(&run.activity.verdict)
+    });
     words.extend(run.claims.iter().flatten().map(|claim| claim.key.clone()));
     words.extend(run.usage.iter().flat_map(|cost| &cost.ports).map(|port| format!(":{port}")));
     words.join("\n")

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use procward::ops::{Pruned, Stopped};
-use procward::wire::Kind;
+use procward::wire::{Kind, State};
 use procward::{ErrorKind, Result, RunId};
 
 use super::board::{self, Board, Dialog, Grouping, Sort};
@@ -42,12 +42,19 @@ impl Board {
         match key {
             Key::Text('q') => return Some(Order::Quit),
             Key::Text('a') => match self.selected()? {
+                run if run.state == State::Exited => {
+                    self.notice = Some("it has ended; v shows its last screen".into())
+                }
                 run if run.kind == Kind::Session => return Some(Order::Attach(run.id.clone())),
                 _ => self.notice = Some("only a session has a terminal to attach to".into()),
             },
             Key::Text('p') => {
-                let shown = self.shown().map(|run| run.id.clone());
-                return Some(Order::Run(Task::Plan(shown.collect())));
+                let shown = self.shown().filter(|run| run.state != State::Exited);
+                return Some(Order::Run(Task::Plan(shown.map(|run| run.id.clone()).collect())));
+            }
+            Key::Text('x') if self.selected()?.state == State::Exited => {
+                let id = self.selected()?.id.clone();
+                self.dismiss(&id);
             }
             Key::Text('x') => {
                 let run = self.selected()?;
@@ -148,6 +155,7 @@ impl Board {
                     None => {}
                 }
             }
+            News::Failed(failure) => self.keep_failed(*failure),
             News::Stopped(id, stopped) => self.on_stopped(id, stopped),
             News::Planned(Ok(plan)) => self.show_plan(plan),
             News::Pruned(Ok(pruned)) => {

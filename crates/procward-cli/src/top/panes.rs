@@ -1,7 +1,7 @@
 //! The whole screen: totals, the table, the selected run, the keys and any question.
 
 use procward::protocol::Generation;
-use procward::wire::{ActivityVerdict, Claim, Entry, Kind};
+use procward::wire::{ActivityVerdict, Claim, Entry, Kind, State};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::{Color, Stylize};
@@ -25,6 +25,10 @@ const KEYS: [(&str, &str); 9] = [
     ("q", "quit"),
 ];
 
+/// The keys while the cursor is on a session that has failed.
+const FAILED_KEYS: [(&str, &str); 3] =
+    [("v", "view its last screen"), ("x", "dismiss"), ("q", "quit")];
+
 pub fn draw(frame: &mut Frame<'_>, board: &mut Board) {
     use Constraint::{Fill, Length, Percentage};
     let lower = if board.is_previewing { Percentage(50) } else { Length(5) };
@@ -45,20 +49,24 @@ pub fn draw(frame: &mut Frame<'_>, board: &mut Board) {
 }
 
 fn summary(board: &Board) -> Line<'static> {
-    let runs = board.runs();
+    let (failed, runs): (Vec<_>, Vec<_>) =
+        board.runs().iter().partition(|run| run.state == State::Exited);
     let sessions = runs.iter().filter(|run| run.kind == Kind::Session).count();
     let idle: Vec<_> =
-        runs.iter().filter(|run| run.activity.verdict == ActivityVerdict::Idle).collect();
+        runs.iter().copied().filter(|run| run.activity.verdict == ActivityVerdict::Idle).collect();
     let mut line = Line::from(vec![
         " procward ".bold().reversed(),
         text(format_args!(
             " {} · {} · CPU {:.0}% · {}",
             count(sessions, "session", "sessions"),
             count(runs.len() - sessions, "run", "runs"),
-            board::cpu(runs),
-            print::memory(board::memory(runs)),
+            board::cpu(board.runs()),
+            print::memory(board::memory(board.runs())),
         )),
     ]);
+    if !failed.is_empty() {
+        line.extend([" · ".into(), format!("{} failed", failed.len()).red()]);
+    }
     if !idle.is_empty() {
         let memory = print::memory(board::memory(idle.iter().copied()));
         line.extend([" · ".into(), format!("{} idle, {memory}", idle.len()).yellow()]);
@@ -119,8 +127,8 @@ fn details(run: &Entry, board: &Board) -> Vec<Line<'static>> {
     };
     let reasons = text(format_args!(": {}", run.activity.reasons.join("; ")));
     vec![
-        Line::from(vec![table::standing(run, board).bold(), reasons]),
         fields(&[("command", print::command(&run.command)), ("in", or_dash(run.cwd.as_ref()))]),
+        Line::from(vec![table::standing(run, board).bold(), reasons]),
         fields(&[
             ("owner", run.pids.owner.map_or("none".into(), |pid| pid.to_string())),
             ("attached", list(clients)),
@@ -169,6 +177,9 @@ fn last_line(board: &Board) -> Line<'static> {
         _ if board.is_filtering => {
             let typed = text(format_args!(" /{}_  ", board.filter)).bold();
             [vec![typed], keys(&[("↵", "keep"), ("esc", "clear")])].concat().into()
+        }
+        _ if board.selected().is_some_and(|run| run.state == State::Exited) => {
+            keys(&FAILED_KEYS).into()
         }
         _ => keys(&KEYS).into(),
     }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt::Display;
 
 use procward::monitor::Branch;
-use procward::wire::{ActivityVerdict, Entry, Printable, State};
+use procward::wire::{ActivityVerdict, Entry, Exit, Printable, State};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Modifier, Style, Stylize};
@@ -69,7 +69,7 @@ fn columns(area: Rect) -> [Rect; COLUMNS] {
     let wide = |constraint| if area.width >= WIDE { constraint } else { Length(0) };
     let name = Length((area.width / 7).max(15) + 1);
     let fixed = [10, 6, TREND as u16 + 1, 11, 7, 5].map(Length);
-    let widths = [&[name][..], &fixed, &[wide(Length(8)), wide(Fill(1)), Fill(2)]].concat();
+    let widths = [&[name][..], &fixed, &[wide(Length(8)), Fill(1), wide(Fill(1))]].concat();
     Layout::horizontal(widths)
         .areas(area)
         .map(|it| Rect { width: it.width.saturating_sub(1), ..it })
@@ -130,7 +130,16 @@ pub fn standing(run: &Entry, board: &Board) -> Span<'static> {
         (State::Running, ActivityVerdict::Busy) => "busy".green(),
         (State::Running, ActivityVerdict::Idle) => "idle".yellow(),
         (State::Running | State::Unknown, _) => "unknown".magenta(),
+        (State::Exited, _) => failure(run).red().bold(),
         (state, _) => word(&state).red(),
+    }
+}
+
+fn failure(run: &Entry) -> String {
+    match run.exit.unwrap_or_default() {
+        Exit { code: Some(code @ 1..), .. } => format!("exit {code}"),
+        Exit { signal: Some(signal), .. } => format!("SIG{signal}"),
+        Exit { .. } => "failed".into(),
     }
 }
 
@@ -155,7 +164,7 @@ fn put_member(frame: &mut Frame<'_>, row: Rect, columns: &[Rect; COLUMNS], branc
     let mut cells = Cells::default();
     cells[4] = text(print::memory(*memory_bytes)).dim();
     cells[5] = ports(&branch.ports);
-    cells[9] = text(word(&member.process.state)).dim();
+    cells[8] = text(word(&member.process.state)).dim();
     put(frame, row, columns, cells);
     let indent = "  ".repeat(member.depth.min(DEEPEST_INDENT) as usize);
     let command = if member.arguments.is_empty() {

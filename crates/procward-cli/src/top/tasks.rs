@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::sync::{Arc, mpsc};
 use std::thread;
 
-use procward::monitor::{Attention, Insides, Monitor, Overview};
+use procward::monitor::{Attention, Failure, Insides, Monitor, Overview};
 use procward::ops::{self, Prune, Pruned, Query, Selection, Stopped};
 use procward::wire::Authority;
 use procward::{Result, RunId, Store};
@@ -25,6 +25,8 @@ pub enum Task {
 pub enum News {
     /// A look, which may have been a refresh too.
     Seen(Option<Result<Overview>>, Insides),
+    /// It comes before the refresh that no longer has this session.
+    Failed(Box<Failure>),
     Stopped(RunId, Result<Stopped>),
     Planned(Result<Pruned>),
     Pruned(Result<Pruned>),
@@ -63,6 +65,9 @@ impl Tasks {
         thread::Builder::new().spawn(move || {
             for (attention, is_refresh) in wanted {
                 let overview = if is_refresh { Some(monitor.refresh(&attention)) } else { None };
+                for failure in monitor.take_failures() {
+                    lookout.tell(News::Failed(failure.into()));
+                }
                 lookout.tell(News::Seen(overview, monitor.look_inside(&attention)));
             }
         })?;

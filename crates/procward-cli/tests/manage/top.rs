@@ -71,7 +71,7 @@ fn it_opens_previews_attaches_prunes_and_stops_in_tmux() {
         assert!(!old.root.is_alive());
 
         tmux.run(&["resize-window", "-x", "130", "-y", "30"]);
-        tmux.expect("COMMAND");
+        tmux.expect("WHY");
         tmux.press("x y");
         tmux.expect("anyway?");
         assert!(job.is_alive());
@@ -81,6 +81,35 @@ fn it_opens_previews_attaches_prunes_and_stops_in_tmux() {
         tmux.press("q");
         tmux.expect("status 0");
         assert_eq!(tmux.run(&["display", "-p", "#{alternate_on}#{cursor_flag}"]), "01\n");
+    });
+}
+
+#[test]
+fn a_session_that_crashes_keeps_its_row_until_it_is_dismissed() {
+    sandbox!([Program("tmux")], |world| {
+        world.write("crash", "read x; echo out of cheese; exit 3");
+        let crashing = Session::start(world, "--name crashing sh crash");
+        let finishing = Session::start(world, "--name finishing head -n1");
+        let stopped = Session::start(world, "--name stopped sleep 600");
+        let tmux = Tmux(world);
+        let line = "procward top --sort name --interval 50ms";
+        tmux.run(&["new-session", "-d", "-x", "80", "-y", "24", line]);
+        tmux.expect("3 sessions");
+        crashing.type_keys("\r");
+        finishing.type_keys("\r");
+        stopped.tell("stop", "");
+        tmux.wait("one failure alone", |screen| {
+            screen.contains(" 0 sessions")
+                && screen.contains("1 failed")
+                && !screen.contains("idle")
+        });
+        tmux.expect("exit 3: it exited with code 3");
+        assert_eq!(world.procward("top --json").json()["runs"], serde_json::json!([]));
+        tmux.press("v");
+        tmux.expect("out of cheese");
+        tmux.press("x");
+        tmux.expect("nothing runs");
+        tmux.press("q");
     });
 }
 
