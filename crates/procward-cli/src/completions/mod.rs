@@ -22,7 +22,8 @@ pub fn script(shell: Shell, mut grammar: Command) -> String {
     };
     match shell {
         Shell::Bash => with_names(include_str!("names.bash")),
-        Shell::Zsh => with_names(include_str!("names.zsh")),
+        // With two colons, zsh would offer no option after the first run.
+        Shell::Zsh => with_names(include_str!("names.zsh")).replace("'*::runs", "'*:runs"),
         Shell::Fish => format!("{generated}\n{}", include_str!("names.fish")),
         _ => generated.into_owned(),
     }
