@@ -113,7 +113,8 @@ fn a_finished_session_keeps_its_status_and_screen_but_no_process() {
         assert_eq!(view["exit"]["code"], 3);
         session.command("send", "x").run().assert_code(1).assert_says("has ended");
         session.command("resize", "9x9").run().assert_code(1).assert_says("has ended");
-        let attached = session.command("attach", "").run().assert_code(0).assert_says("ended");
+        let attached =
+            session.command("attach", "").run().assert_code(0).assert_says("was stopped");
         assert!(attached.stdout.contains("50"));
         Session::start(world, "--name job echo again").report();
         assert_eq!(world.procward("logs job").run().stdout, "again\n");
