@@ -1,7 +1,7 @@
 //! Words for how a run ended. They say first what happened to the command, and then what became of
 //! its other processes.
 
-use procward::wire::{Cleanup, Entry, Proof, Reason, Unresolved};
+use procward::wire::{Cleanup, Proof, Reason, Unresolved};
 use procward::{EndedBy, Exit, Pid, Report};
 
 use crate::print::{count, some};
@@ -45,16 +45,24 @@ fn exit(exit: Exit) -> String {
     }
 }
 
-/// How a finished session ended, for a column.
-pub fn outcome(entry: &Entry) -> String {
-    // An entry has no field for this, and its signal alone would read as a `stop`.
-    if entry.activity.reasons.iter().any(|reason| reason.contains("cut off")) {
-        return "cut off".into();
+/// How a run ended, for a column. The signal that procward itself sent would read as a crash.
+pub fn outcome(report: &Report) -> String {
+    match report.ended_by {
+        _ if report.cut_off_by.is_some() => "cut off".into(),
+        EndedBy::Exit => short_exit(report.exit),
+        EndedBy::Stop | EndedBy::Eof => "stopped".into(),
+        EndedBy::Timeout | EndedBy::IdleTimeout => "timed out".into(),
+        EndedBy::OwnerLost => "owner gone".into(),
+        EndedBy::GuardLost => "cut off".into(),
     }
-    match entry.exit.unwrap_or_default() {
+}
+
+/// How a command exited, for a column.
+pub fn short_exit(exit: Exit) -> String {
+    match exit {
         Exit { code: Some(code), .. } => format!("exited {code}"),
         Exit { signal: Some(signal), .. } => format!("killed {signal}"),
-        Exit { .. } => "ended".into(),
+        Exit { .. } => "cut off".into(),
     }
 }
 

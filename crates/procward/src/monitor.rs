@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::ops::usage::{self, Meter, Reading};
 use crate::ops::{Query, list, terminal, tree};
 use crate::protocol::Generation;
-use crate::record::{Doubt, Edition, Run, Store, identify};
+use crate::record::{Doubt, Edition, Found, Run, Store, identify};
 use crate::session::{Dependents, WaitLimit};
 
 /// Every how many refreshes a figure is taken: for a visible row, and for the others.
@@ -220,6 +220,16 @@ impl Monitor {
             }
         }
         Ok(())
+    }
+}
+
+/// The report of a finished run, for a listing that says how it ended. Unlike `wait`, it
+/// never ends a run.
+#[doc(hidden)]
+pub fn kept_report(store: &Store, id: &RunId) -> Option<Report> {
+    match store.find(id) {
+        Ok(Some(Found::Finished(finished))) => Some(finished.report),
+        _ => None,
     }
 }
 

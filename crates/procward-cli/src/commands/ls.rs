@@ -6,7 +6,7 @@ use std::io;
 use clap::Args;
 use procward::ops::{self, Query};
 use procward::wire::{Entry, State};
-use procward::{Result, Store};
+use procward::{Result, Store, monitor};
 use procward_sys::terminal;
 
 use crate::args::{Format, QueryArgs};
@@ -43,7 +43,7 @@ pub fn ls(store: &Store, args: LsArgs) -> Result<u8> {
     let ports = ops::listening_ports(store, &entries);
     let rows = entries.iter().map(|entry| {
         let ports = ports.get(&entry.id).map_or(&[][..], Vec::as_slice);
-        row(entry, ports, query.scope.is_none())
+        row(entry, state(store, entry), ports, query.scope.is_none())
     });
     let mut table = Table::new(HEADER, rows);
     if let Some((columns @ 1.., _)) = terminal::size(io::stdout()) {
@@ -69,7 +69,18 @@ fn drop_older_finished(entries: &mut Vec<Entry>) {
     });
 }
 
-fn row(entry: &Entry, ports: &[u16], shows_scope: bool) -> [String; 9] {
+/// A live run's state, or how a finished one ended.
+fn state(store: &Store, entry: &Entry) -> String {
+    if entry.state != State::Exited {
+        return word(&entry.state);
+    }
+    match monitor::kept_report(store, &entry.id) {
+        Some(report) => describe::outcome(&report),
+        None => describe::short_exit(entry.exit.unwrap_or_default()),
+    }
+}
+
+fn row(entry: &Entry, state: String, ports: &[u16], shows_scope: bool) -> [String; 9] {
     let mut name = or_dash(entry.name.as_ref());
     if shows_scope && let Some(scope) = &entry.scope {
         name += &format!(" [{scope}]");
@@ -79,7 +90,7 @@ fn row(entry: &Entry, ports: &[u16], shows_scope: bool) -> [String; 9] {
         entry.id.to_string(),
         name,
         word(&entry.kind),
-        if is_finished { describe::outcome(entry) } else { word(&entry.state) },
+        state,
         if is_finished { "-".into() } else { word(&entry.activity.verdict) },
         or_dash(entry.pids.root),
         or_dash(entry.started_at_ms.map(print::age)),

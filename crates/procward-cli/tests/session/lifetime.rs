@@ -114,7 +114,7 @@ fn a_finished_session_keeps_its_status_and_screen_but_no_process() {
         session.command("send", "x").run().assert_code(1).assert_says("has ended");
         session.command("resize", "9x9").run().assert_code(1).assert_says("has ended");
         let attached =
-            session.command("attach", "").run().assert_code(0).assert_says("was stopped");
+            session.command("attach", "").run().assert_code(0).assert_says("exited with code 3");
         assert!(attached.stdout.contains("50"));
         Session::start(world, "--name job echo again").report();
         assert_eq!(world.procward("logs job").run().stdout, "again\n");

@@ -31,12 +31,20 @@ fn it_fits_a_terminal_and_cuts_nothing_for_a_pipe() {
 #[test]
 fn it_says_how_the_last_few_sessions_ended() {
     sandbox!(|world| {
-        for script in ["exit 1", "exit 2", "exit 3", "exit 4", "exit 0", "kill -9 $$"] {
+        for script in ["exit 1", "exit 2", "exit 0", "kill -9 $$"] {
             start(world, "job", &["sh", "-c", script]);
             world.procward("wait job").run().assert_code(0);
         }
+        for line in [
+            "start --name slow --timeout 1ms sleep 600",
+            "wait slow",
+            "start --name web sleep 600",
+            "stop web",
+        ] {
+            world.procward(line).run().assert_code(0);
+        }
         let table = ls(world);
-        for state in ["exited 2", "exited 0", "killed KILL"] {
+        for state in ["exited 2", "exited 0", "killed KILL", "timed out", "stopped"] {
             assert!(table.contains(state), "{table}");
         }
         assert!(!table.contains("exited 1"), "{table}");
