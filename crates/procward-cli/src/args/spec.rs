@@ -4,7 +4,8 @@ use clap::Args;
 use procward::wire::{Millis, OsText, Owner, Policy, Program, Spec, Tags};
 use procward::{Leftovers, Pid, TermScope};
 
-use super::{AuthorityArgs, Scope, values};
+use super::common::{AuthorityArgs, Scope};
+use super::values;
 
 #[derive(Args)]
 pub struct ProgramArgs {

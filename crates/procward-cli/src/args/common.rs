@@ -1,0 +1,97 @@
+//! The options that choose runs, say who is asking, and ask for JSON.
+
+use clap::Args;
+use procward::ops::{Judging, Query, Target};
+use procward::wire::{Authority, Millis, OsText};
+
+use super::values;
+
+#[derive(Args, Clone, Copy)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Scope {
+    /// Where names are unique [default: $PROCWARD_SCOPE]
+    #[arg(long)]
+    scope: Option<String>,
+}
+
+impl Scope {
+    pub fn get(&self) -> Option<String> {
+        self.scope.clone().or_else(procward::scope_from_env)
+    }
+}
+
+#[derive(Args)]
+pub struct TargetArgs {
+    /// A name, an id or a unique prefix of an id
+    run: String,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+impl TargetArgs {
+    pub fn get(&self) -> Target {
+        Target { run: self.run.clone(), scope: self.scope.get() }
+    }
+}
+
+/// Who is ending sessions that others may hold.
+#[derive(Args)]
+pub struct AuthorityArgs {
+    /// Who is asking; their own claims do not stand in the way
+    #[arg(long = "as", value_name = "KEY")]
+    asking: Option<String>,
+    /// End a session even though another client is using it, or may be
+    #[arg(long)]
+    force: bool,
+}
+
+impl From<AuthorityArgs> for Authority {
+    fn from(args: AuthorityArgs) -> Self {
+        Self { key: args.asking, force: args.force }
+    }
+}
+
+/// Which runs to look at, and how to judge the sessions among them.
+#[derive(Args)]
+pub struct QueryArgs {
+    /// Only those with this label
+    #[arg(long, value_name = "K=V", value_parser = values::label)]
+    label: Vec<(String, String)>,
+    #[command(flatten)]
+    scope: Scope,
+    /// How long a session must have been quiet to be idle [default: 1h]
+    #[arg(long, value_name = "D", value_parser = values::duration)]
+    idle_for: Option<Millis>,
+    /// A prompt helper, by name or path, that is no sign of work; adds to $PROCWARD_HARMLESS
+    #[arg(long, value_name = "EXE", value_parser = values::text())]
+    harmless: Vec<OsText>,
+}
+
+impl From<QueryArgs> for Query {
+    fn from(QueryArgs { label, scope, idle_for, mut harmless }: QueryArgs) -> Self {
+        if let Some(list) = std::env::var_os("PROCWARD_HARMLESS") {
+            harmless.extend(std::env::split_paths(&list).map(OsText::from));
+        }
+        harmless.retain(|program| !program.0.is_empty());
+        // The kernel shows a path with its links resolved.
+        for program in &mut harmless {
+            if program.as_bytes().contains(&b'/')
+                && let Ok(resolved) = program.as_path().canonicalize()
+            {
+                *program = resolved.into();
+            }
+        }
+        Self {
+            labels: label.into_iter().collect(),
+            scope: scope.get(),
+            judging: Judging { idle_for, harmless },
+            usage: false,
+        }
+    }
+}
