@@ -1,4 +1,4 @@
-//! Results as a Markdown table, each beside its target.
+//! Results as a Markdown table, with the targets that are missed below it.
 
 use std::fmt::{self, Display};
 use std::time::Duration;
@@ -107,18 +107,17 @@ impl Row {
 impl Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let [ours, peer] = self.columns;
-        writeln!(f, "| Measure | {ours} | {peer} | Ratio | Target | Result |")?;
-        writeln!(f, "|---|--:|--:|--:|---|---|")?;
+        writeln!(f, "| Measure | {ours} | {peer} | Ratio |")?;
+        writeln!(f, "|---|--:|--:|--:|")?;
         for row in &self.rows {
             let peer = row.peer.map(|figure| figure.to_string()).unwrap_or_default();
             let ratio = row.ratio().map(|ratio| format!("{ratio:.2}")).unwrap_or_default();
-            let (target, result) = match &row.target {
-                Some((target, true)) => (target.as_str(), "met"),
-                Some((target, false)) => (target.as_str(), "**missed**"),
-                None => ("", ""),
-            };
-            let Row { measure, ours, .. } = row;
-            writeln!(f, "| {measure} | {ours} | {peer} | {ratio} | {target} | {result} |")?;
+            writeln!(f, "| {} | {} | {peer} | {ratio} |", row.measure, row.ours)?;
+        }
+        for row in &self.rows {
+            if let Some((target, false)) = &row.target {
+                writeln!(f, "\nMissed: {}. The target is {target}.", row.measure)?;
+            }
         }
         Ok(())
     }

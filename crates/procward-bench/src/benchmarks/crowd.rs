@@ -17,7 +17,7 @@ use crate::usage;
 
 const CONTENDERS: [Multiplexer; 2] = [Multiplexer::Procward, Multiplexer::Tmux];
 /// How many sessions there are, and how many listings are timed then.
-const STAGES: [(usize, usize); 3] = [(1, 100), (100, 30), (1000, 7)];
+const STAGES: [(usize, usize); 4] = [(1, 100), (100, 30), (500, 15), (1000, 7)];
 const QUIET: Duration = Duration::from_secs(3);
 
 pub fn measure() -> Result<Table> {
@@ -37,8 +37,12 @@ pub fn measure() -> Result<Table> {
         sessions = count;
         usage::settle();
         let [command, request, tmux] = list(&mut client, count, rounds)?;
-        table.row(format!("`ls` of {count}, median"), command.median()).beside(tmux.median());
-        table.row("The same as a request to the daemon", request.median());
+        let row =
+            table.row(format!("`ls` of {count}, median"), command.median()).beside(tmux.median());
+        if count == 500 {
+            row.ratio_at_most(1.5);
+        }
+        table.row("The same through the library", request.median());
     }
 
     let [ours, theirs] = CONTENDERS.map(Multiplexer::processes);

@@ -6,6 +6,7 @@ mod footprint;
 pub mod helper;
 mod latency;
 mod memory;
+mod names;
 mod overhead;
 mod printing;
 mod teardown;
@@ -31,6 +32,7 @@ pub const ALL: &[Benchmark] = &[
     Benchmark { name: "latency", measure: latency::measure },
     Benchmark { name: "memory", measure: memory::measure },
     Benchmark { name: "crowd", measure: crowd::measure },
+    Benchmark { name: "names", measure: names::measure },
     Benchmark { name: "daemon", measure: daemon::measure },
     Benchmark { name: "top", measure: top::measure },
 ];
