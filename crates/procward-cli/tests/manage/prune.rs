@@ -59,7 +59,7 @@ fn the_host_checks_again_and_closes_admission_in_one_step() {
             serde_json::from_str(&line.lines().next().unwrap().unwrap()).unwrap()
         };
         // A claim that arrives together with a prune wins, even from behind.
-        let shell = Session::idle(world, "dash");
+        let shell = Session::idle(world, "--grace 1h dash");
         shell.host.signal(Signal::STOP);
         shell.host.wait_state('T');
         let [pruning, claiming] = [&prune, &claim].map(|request| shell.call_host(request));
@@ -67,16 +67,16 @@ fn the_host_checks_again_and_closes_admission_in_one_step() {
         assert_eq!(answer(claiming), json!({"Ok": null}));
         assert_eq!(answer(pruning)["Ok"]["reasons"], json!(["claimed by agent"]));
 
-        // With its keeper held up, only the host itself knows that the session is ending.
+        // A shell that ignores the hang-up lives through the grace.
         shell.tell("release", "--as agent");
-        let keeper = shell.root.parent();
-        keeper.signal(Signal::STOP);
+        shell.type_keys("trap '' HUP\r");
+        shell.tell("wait", "--prompt");
+        shell.wait_idle();
         assert_eq!(answer(shell.call_host(&prune))["Ok"]["verdict"], "idle");
         for late in [claim, json!({"send": {"text": "l"}})] {
             assert_eq!(answer(shell.call_host(&late))["Err"]["kind"], "ended");
         }
-        keeper.signal(Signal::CONT);
-        shell.root.wait_gone();
+        shell.root.kill();
     });
 }
 

@@ -18,7 +18,8 @@ impl<'w> Session<'w> {
     pub fn start(world: &'w World, arguments: &str) -> Self {
         // Without this file, zsh interviews a new user.
         world.write("../home/.zshrc", "");
-        let started = world.procward(&format!("start --json --grace 10ms {arguments}")).json();
+        let grace = if arguments.contains("--grace") { "" } else { "--grace 10ms" };
+        let started = world.procward(&format!("start --json {grace} {arguments}")).json();
         let process = |role: &str| Process::from_json(&started["pids"][role]);
         let id = started["id"].as_str().unwrap().into();
         Self { world, id, root: process("root"), host: process("front") }

@@ -85,7 +85,10 @@ fn term_to_its_guards_does_not_read_as_a_stop() {
     sandbox!(|world| {
         let session = start(world, "--name web");
         let guards = ["keeper", "front"].map(|role| Process::from_json(&session["pids"][role]));
-        guards.iter().for_each(|guard| _ = guard.try_signal(Signal::TERM));
+        // The host continues its keeper once it has passed its own TERM on.
+        guards[0].signal(Signal::STOP);
+        guards[0].wait_state('T');
+        guards.iter().for_each(|guard| guard.signal(Signal::TERM));
         let report = world.procward("wait web --json").json();
         assert_eq!([&report["ended_by"], &report["cut_off_by"]], ["guard-lost", "shutdown"]);
         let said = world.procward("stop web").run().assert_code(0).stdout;

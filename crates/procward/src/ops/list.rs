@@ -152,14 +152,14 @@ fn entry(run: &Run) -> Entry {
             return ended(record, "it was cut off".into(), record.exit.unwrap_or_default());
         }
         State::Abandoned if is_elsewhere => {
-            (Unknown, "its guards are gone, in another PID namespace")
+            (Unknown, "nothing supervises it any more, and it is in another PID namespace")
         }
         State::Abandoned | State::Exited => {
-            (Unknown, "its guards are gone; `procward sweep` finishes it")
+            (Unknown, "nothing supervises it any more; `procward sweep` finishes it")
         }
         State::Unknown if is_elsewhere => (Unknown, "it is in another PID namespace"),
         State::Unknown if !run.is_here() => (Unknown, "it is on another computer"),
-        State::Unknown => (Unknown, "its guards cannot be read"),
+        State::Unknown => (Unknown, "the processes that supervise it cannot be read"),
     };
     described(record, state, Activity { verdict, reasons: vec![reason.into()] })
 }

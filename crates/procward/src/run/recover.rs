@@ -183,7 +183,7 @@ fn finish_from_afar(run: &Run, mut record: Record) -> Result<Outcome> {
     if !is_provably_over(run) {
         let id = &record.id;
         return Err(ErrorKind::Unknown.because(format!(
-            "the guards of run {id} are dead, but its processes are in another PID namespace; \
+            "nothing supervises run {id} any more, but its processes are in another PID namespace; \
              sweep there, or drop it with `procward sweep --forget {id}`"
         )));
     }

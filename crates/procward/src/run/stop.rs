@@ -155,8 +155,7 @@ impl Request {
 
     fn unfinished(&self) -> Error {
         let id = self.run.id();
-        ErrorKind::TimedOut
-            .because(format!("run {id} was asked to stop, but its guards have not finished"))
+        ErrorKind::TimedOut.because(format!("run {id} was asked to stop, but has not finished"))
     }
 }
 
