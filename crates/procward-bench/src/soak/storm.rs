@@ -149,10 +149,10 @@ impl Storm {
         let Job { launch, front, keeper, .. } =
             self.jobs.swap_remove(self.rng.usize(..self.jobs.len()));
         let mut victims = vec![("Keepers killed", &keeper)];
-        match launch.kind.is_session() {
-            true => victims.push(("Hosts killed", &front)),
-            false => victims
-                .extend([("Fronts killed", &front), ("Owners killed", &launch.caller.process)]),
+        if launch.kind.is_session() {
+            victims.push(("Hosts killed", &front))
+        } else {
+            victims.extend([("Fronts killed", &front), ("Owners killed", &launch.caller.process)])
         }
         self.rng.shuffle(&mut victims);
         victims.truncate(self.rng.usize(1..=victims.len()));

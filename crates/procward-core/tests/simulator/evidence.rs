@@ -221,9 +221,10 @@ fn only_proof_of_ownership_or_exit_clears_a_candidate() {
         assert_eq!(obstacles(&table, &retry()), [(orphan, Reason::IdentityUnavailable)]);
         table.deny(&[]);
         table.kernel()[orphan].is_other_user = false;
-        match exits {
-            true => table.kernel().exit(orphan),
-            false => table.kernel()[orphan].tokens = &[OUR_TOKEN],
+        if exits {
+            table.kernel().exit(orphan)
+        } else {
+            table.kernel()[orphan].tokens = &[OUR_TOKEN]
         }
         assert!(retry().is_clean());
         assert_eq!(survivors(&table), NOBODY);

@@ -153,9 +153,10 @@ fn note(kernel: &Kernel, record: &Record, noted: &mut Vec<Key>) {
 fn check_obstacle(kernel: &Kernel, key: Key, reason: Reason) {
     let process = &kernel[key];
     let is_provable = process.tokens.contains(&OUR_TOKEN) && !process.hides_environment;
-    let is_real = match process.truth.is_member {
-        true => process.is_other_user || !is_provable,
-        false => process.truth.could_be_candidate || oracle::has_twins(kernel),
+    let is_real = if process.truth.is_member {
+        process.is_other_user || !is_provable
+    } else {
+        process.truth.could_be_candidate || oracle::has_twins(kernel)
     };
     assert!(kernel.is_alive(key) && is_real, "{key} is no obstacle: {reason:?}, {process:?}");
 }

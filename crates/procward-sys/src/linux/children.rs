@@ -72,7 +72,9 @@ pub fn reap(mut on_change: impl FnMut(Pid, Change)) -> Children {
                 signal: status.terminating_signal().map(signals::named),
             }),
         };
-        Pid::new(pid.as_raw_pid()).into_iter().for_each(|pid| on_change(pid, change));
+        if let Some(pid) = Pid::new(pid.as_raw_pid()) {
+            on_change(pid, change);
+        }
     }
 }
 

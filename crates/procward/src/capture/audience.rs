@@ -100,7 +100,9 @@ impl<R: FnMut(Notice) -> Vec<u8>> Audience for Printer<R> {
     }
 
     fn flush(&mut self) {
-        while let Some(output) = self.output.as_mut().filter(|_| !self.queue.is_empty()) {
+        while !self.queue.is_empty()
+            && let Some(output) = self.output.as_mut()
+        {
             match output.write_some(self.queue.as_slices().0) {
                 Ok(count @ 1..) => drop(self.queue.drain(..count)),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
@@ -117,12 +119,17 @@ impl<R: FnMut(Notice) -> Vec<u8>> Audience for Printer<R> {
     }
 
     fn next_order(&mut self) -> Option<Order> {
-        let is_due = self.is_broken && !std::mem::replace(&mut self.has_cancelled, true);
-        is_due.then_some(Order::End(EndedBy::Stop))
+        if !self.is_broken || self.has_cancelled {
+            return None;
+        }
+        self.has_cancelled = true;
+        Some(Order::End(EndedBy::Stop))
     }
 
     fn watch<'a>(&'a self, poll: &mut Poll<'a, ()>) {
-        if let Some(output) = self.output.as_ref().filter(|_| !self.queue.is_empty()) {
+        if !self.queue.is_empty()
+            && let Some(output) = self.output.as_ref()
+        {
             poll.add((), output.as_fd(), Interest::Write);
         }
     }

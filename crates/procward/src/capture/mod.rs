@@ -145,7 +145,11 @@ impl Capturer {
                     Notice::Finished(outcome) => {
                         return Ok(Some(self.conclude(*outcome, audience)));
                     }
-                    Notice::Lingering => self.yielding.iter_mut().for_each(Yielding::on_leftovers),
+                    Notice::Lingering => {
+                        if let Some(yielding) = &mut self.yielding {
+                            yielding.on_leftovers();
+                        }
+                    }
                     Notice::Promoted => {
                         self.drain(audience);
                         return Ok(None);
@@ -220,7 +224,9 @@ impl Capturer {
         self.feed.watch(&mut poll, ());
         poll.alarm((), self.yield_deadline());
         if !audience.is_behind() {
-            self.outlets.iter().for_each(|outlet| poll.read((), outlet.source.as_ref()));
+            for outlet in &self.outlets {
+                poll.read((), outlet.source.as_ref());
+            }
             poll.alarm((), self.idle_deadline());
         }
         poll.wait(None);
@@ -254,7 +260,9 @@ impl Capturer {
                 Some(Ok(count)) => {
                     let bytes = &self.buffer[..count];
                     outlet.kept.push(bytes);
-                    self.yielding.iter_mut().for_each(|yielding| yielding.append(bytes));
+                    if let Some(yielding) = &mut self.yielding {
+                        yielding.append(bytes);
+                    }
                     let chunk = outlet
                         .chunker
                         .as_mut()

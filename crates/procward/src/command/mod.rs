@@ -233,10 +233,11 @@ impl Command {
     }
 
     fn unyielding(&self, options: CaptureOptions) -> Result<CaptureOptions> {
-        match crate::capture::may_yield(&self.spec, &options) {
-            true => Err(crate::ErrorKind::Invalid
-                .because("this capture may yield, so use `capture_or_yield`")),
-            false => Ok(options),
+        if crate::capture::may_yield(&self.spec, &options) {
+            Err(crate::ErrorKind::Invalid
+                .because("this capture may yield, so use `capture_or_yield`"))
+        } else {
+            Ok(options)
         }
     }
 

@@ -113,7 +113,9 @@ impl Api {
     }
 
     fn serve_requests(&mut self) {
-        self.connection.iter_mut().for_each(Connection::begin_turn);
+        if let Some(connection) = &mut self.connection {
+            connection.begin_turn();
+        }
         while let Some(request) = self.connection.as_mut().and_then(Connection::next_request) {
             self.serve(request);
         }

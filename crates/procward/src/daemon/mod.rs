@@ -274,12 +274,15 @@ impl Daemon {
     fn send_events(&mut self) {
         for event in self.sessions.take_events() {
             let line = rpc::notification("event", &event);
-            self.connections.values_mut().for_each(|connection| connection.notify(&line));
+            for connection in self.connections.values_mut() {
+                connection.notify(&line);
+            }
         }
     }
 
     fn part(&mut self) -> bool {
-        if !std::mem::replace(&mut self.has_dismissed, true) {
+        if !self.has_dismissed {
+            self.has_dismissed = true;
             self.endpoint.close();
             self.workers.stop_watching();
             self.connections.values_mut().for_each(Connection::dismiss);

@@ -16,7 +16,9 @@ const MOST_CLIENTS: usize = 1024;
 
 impl Daemon {
     pub(super) fn serve_connection(&mut self, key: u64) {
-        self.connections.get_mut(&key).into_iter().for_each(Connection::begin_turn);
+        if let Some(connection) = self.connections.get_mut(&key) {
+            connection.begin_turn();
+        }
         while let Some(request) =
             self.connections.get_mut(&key).and_then(|connection| connection.next_request())
         {

@@ -129,8 +129,12 @@ impl Sessions {
     pub fn lose_host(&mut self, id: &RunId) -> Option<Service> {
         self.hear(id);
         let watched = self.watched.get_mut(id)?;
-        watched.host.take().into_iter().for_each(|host| self.poll_set.remove(host));
-        watched.news.take().into_iter().for_each(|news| self.poll_set.remove(news));
+        if let Some(host) = watched.host.take() {
+            self.poll_set.remove(host);
+        }
+        if let Some(news) = watched.news.take() {
+            self.poll_set.remove(news);
+        }
         Some(watched.service.clone())
     }
 

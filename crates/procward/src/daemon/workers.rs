@@ -240,7 +240,9 @@ impl Workers {
     pub fn sweep(&mut self, machine: Machine) {
         // What a failed sweep leaves, the next one finds.
         let _ = self.spawn(move |shared| {
-            Endpoint::all(&shared.store).iter().for_each(|it| it.clear_if_dead(&machine));
+            for it in &Endpoint::all(&shared.store) {
+                it.clear_if_dead(&machine);
+            }
             let _ = ops::sweep(&shared.store);
             Done::Chores
         });

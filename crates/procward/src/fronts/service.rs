@@ -25,9 +25,9 @@ pub fn serve_daemon(store: &Store, options: Options, ready: Option<RawFd>) -> Re
     let launcher = ready.map(inherited_channel).transpose()?;
     descriptors::release_inherited(Stderr::Keep);
     let daemon = Daemon::start(store, options);
-    launcher
-        .into_iter()
-        .for_each(|mut launcher| launcher.send(&daemon.as_ref().map(Daemon::identity)));
+    if let Some(mut launcher) = launcher {
+        launcher.send(&daemon.as_ref().map(Daemon::identity));
+    }
     daemon.map(Daemon::serve)
 }
 
@@ -90,7 +90,9 @@ fn discard_until_closed(mut outputs: Vec<File>) {
     let mut buffer = vec![0; 64 << 10];
     while !outputs.is_empty() {
         let mut poll = Poll::default();
-        outputs.iter().for_each(|output| poll.read((), Some(output)));
+        for output in &outputs {
+            poll.read((), Some(output));
+        }
         poll.wait(None);
         outputs.retain_mut(|output| match output.read(&mut buffer) {
             Ok(count) => count > 0,

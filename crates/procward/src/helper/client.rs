@@ -91,9 +91,12 @@ impl Helper {
         let token_file = socket.with_extension("token");
         let run = start(HelperOptions::new(&socket, &token_file))?;
         let log = store.helper_log(run.id());
-        let stream = claim(socket, token_file).map_err(|error| match log.exists() {
-            true => error.kind.because(format!("{error}; see {}", log.display())),
-            false => error,
+        let stream = claim(socket, token_file).map_err(|error| {
+            if log.exists() {
+                error.kind.because(format!("{error}; see {}", log.display()))
+            } else {
+                error
+            }
         })?;
         Ok(Self { stream, run, log })
     }

@@ -82,7 +82,9 @@ pub(super) fn list_unfinished(scan: &Scan, query: &Query) -> Vec<Entry> {
     let matches = |run: &&Run| run.record.matches(&query.labels, query.scope.as_deref());
     let runs: Vec<&Run> = scan.runs.iter().filter(matches).collect();
     let mut entries = entries(&runs, &query.judging, &Dependents::in_scan(scan));
-    if let Some(first) = runs.first().filter(|_| query.usage) {
+    if query.usage
+        && let Some(first) = runs.first()
+    {
         let meter = Meter::new(&first.store);
         for (entry, run) in entries.iter_mut().zip(&runs) {
             entry.usage = run.is_here().then(|| meter.cost(&run.record));

@@ -1,11 +1,11 @@
 //! Finding the runs that a user means.
 
-use procward_core::wire::{Authority, ErrorKind, Labels, RunId};
+use procward_core::wire::{Authority, ErrorKind, Labels, Record, RunId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
-use crate::record::{Found, Store};
+use crate::record::{Found, Run, Store};
 
 /// One run.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -51,43 +51,63 @@ impl Target {
         }
     }
 
+    /// Reads the whole store, for what the index of names cannot answer.
     fn search(&self, store: &Store) -> Result<Found> {
-        let is_named = |found: &Found| found.is_named(&self.run, self.scope.as_deref());
         let scan = store.scan()?;
+        let is_holder = |run: &&Run| self.names(&run.record) && run.holds_its_name();
+        if let Some(holder) = scan.runs.iter().rfind(is_holder) {
+            return Ok(Found::Live(holder.clone()));
+        }
         let mut all: Vec<Found> = scan.runs.iter().cloned().map(Found::Live).collect();
-        let is_holder = |found: &Found| matches!(found, Found::Live(run) if run.holds_its_name());
-        if let Some(index) = all.iter().rposition(|found| is_named(found) && is_holder(found)) {
-            return Ok(all.swap_remove(index));
+        all.extend(store.history(&scan)?);
+        all.extend(scan.doubts.iter().cloned().map(Found::Unknown));
+
+        let has_the_name =
+            |found: &Found| found.record().is_some_and(|it| it.name.as_ref() == Some(&self.run));
+        let (namesakes, others): (Vec<Found>, Vec<Found>) = all.into_iter().partition(has_the_name);
+        if namesakes.is_empty()
+            && let Some(found) = self.by_prefix(others)?
+        {
+            return Ok(found);
         }
         // A record that cannot be read may have this name, and would then be the one that is meant.
-        let doubt = scan.doubts.first().map(|doubt| {
-            ErrorKind::Unknown.because(format!(
-                "'{}' may be a run that cannot be read: {}",
-                self.run,
-                doubt.error()
-            ))
-        });
-        all.extend(store.history(&scan)?);
-        all.extend(scan.doubts.into_iter().map(Found::Unknown));
-        let named = all.iter().filter(|found| is_named(found));
-        if let Some(latest) = named.max_by_key(|found| found.record().map(|it| it.started_at_ms)) {
-            return doubt.map_or_else(|| Ok(latest.clone()), Err);
+        if let Some(doubt) = scan.doubts.first() {
+            let message =
+                format!("'{}' may be a run that cannot be read: {}", self.run, doubt.error());
+            return Err(ErrorKind::Unknown.because(message));
         }
-        let mut records = all.iter().filter_map(Found::record);
-        if let Some(other) = records.find(|record| record.name.as_ref() == Some(&self.run)) {
-            let scope =
-                other.scope.as_ref().map_or("no scope".into(), |scope| format!("scope '{scope}'"));
-            return Err(
-                doubt.unwrap_or(self.missing(&format!("{} has that name in {scope}", other.id)))
-            );
-        }
+        self.latest_in_scope(&namesakes)
+    }
+
+    fn names(&self, record: &Record) -> bool {
+        record.name.as_ref() == Some(&self.run) && record.scope == self.scope
+    }
+
+    fn by_prefix(&self, mut all: Vec<Found>) -> Result<Option<Found>> {
         all.retain(|found| !self.run.is_empty() && found.id().as_str().starts_with(&self.run));
         if all.len() > 1 {
             let ids: Vec<&str> = all.iter().map(|found| found.id().as_str()).take(5).collect();
             let message = format!("'{}' fits several runs: {}", self.run, ids.join(", "));
             return Err(ErrorKind::Ambiguous.because(message));
         }
-        all.pop().ok_or_else(|| doubt.unwrap_or(self.missing("`procward ls` lists them")))
+        Ok(all.pop())
+    }
+
+    fn latest_in_scope(&self, namesakes: &[Found]) -> Result<Found> {
+        let in_scope =
+            namesakes.iter().filter(|found| found.record().is_some_and(|it| self.names(it)));
+        if let Some(latest) = in_scope.max_by_key(|found| found.record().map(|it| it.started_at_ms))
+        {
+            return Ok(latest.clone());
+        }
+        let Some(other) = namesakes.first().and_then(Found::record) else {
+            return Err(self.missing("`procward ls` lists them"));
+        };
+        let scope = match &other.scope {
+            Some(scope) => format!("scope '{scope}'"),
+            None => "no scope".into(),
+        };
+        Err(self.missing(&format!("{} has that name in {scope}", other.id)))
     }
 
     fn missing(&self, hint: &str) -> procward_core::wire::Error {

@@ -40,9 +40,10 @@ pub(crate) fn strays_for(store: &Store, caller: Option<Pid>) -> Result<Vec<Stray
     let mut children = BTreeMap::<Pid, Vec<Pid>>::new();
     let mut tops = Vec::new();
     for (&pid, &parent) in parents.iter().filter(|(pid, _)| is_free(pid)) {
-        match is_reparented(pid, parent) {
-            true => tops.push(pid),
-            false => children.entry(parent).or_default().push(pid),
+        if is_reparented(pid, parent) {
+            tops.push(pid)
+        } else {
+            children.entry(parent).or_default().push(pid)
         }
     }
     let stray = |top: Pid| {

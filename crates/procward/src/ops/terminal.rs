@@ -222,9 +222,10 @@ fn replay(
         offset = stretch.next();
         let mut filtered = Vec::new();
         filter.filter(&stretch.bytes, &mut filtered);
-        write(match handover.attach.raw {
-            true => Frame::Output { end: offset, bytes: stretch.bytes },
-            false => Frame::Output { end: filter.resume_at(offset), bytes: filtered },
+        write(if handover.attach.raw {
+            Frame::Output { end: offset, bytes: stretch.bytes }
+        } else {
+            Frame::Output { end: filter.resume_at(offset), bytes: filtered }
         })?;
     }
     write(Frame::Exit(encode(report)))

@@ -44,9 +44,10 @@ pub(crate) fn rows(run: &Run) -> Result<(Vec<Row>, Discovery)> {
     }
     let is_held = !record.is_adopted()
         && Pinned::presence(&System::default(), &record.keeper) == Presence::Present;
-    let mut custody = match is_held {
-        true => Custody::below(store, record.clone(), record.keeper),
-        false => Custody::by_ledger(store, record.clone(), None),
+    let mut custody = if is_held {
+        Custody::below(store, record.clone(), record.keeper)
+    } else {
+        Custody::by_ledger(store, record.clone(), None)
     };
     let mut looks = 1..MOST_LOOKS;
     loop {

@@ -125,7 +125,9 @@ impl Store {
     }
 
     pub(crate) fn remove_finished(&self, id: &RunId) {
-        self.states().iter().for_each(|state| remove_from(state, id));
+        for state in &self.states() {
+            remove_from(state, id);
+        }
     }
 }
 

@@ -113,9 +113,10 @@ impl Run {
 impl Doubt {
     pub fn error(&self) -> Error {
         let Self { id, cause, .. } = self;
-        let advice = match self.may_be_guarded() {
-            true => "its keeper is alive".into(),
-            false => format!("`procward sweep --forget {id}` drops it"),
+        let advice = if self.may_be_guarded() {
+            "its keeper is alive".into()
+        } else {
+            format!("`procward sweep --forget {id}` drops it")
         };
         ErrorKind::Unknown.because(format!("run {id} is unknown: {cause}; {advice}"))
     }
@@ -300,9 +301,10 @@ impl Store {
             let report = record.report(EndedBy::GuardLost, cleanup);
             return Some(Found::Finished(Finished::new(origin, ended_at_ms, record, report)));
         }
-        let cause = match is_this_boot {
-            true => "it was cut off in another PID namespace",
-            false => "it is from another computer or boot, and has left no report",
+        let cause = if is_this_boot {
+            "it was cut off in another PID namespace"
+        } else {
+            "it is from another computer or boot, and has left no report"
         };
         Some(self.doubt(id, cause.into(), Some(record)))
     }

@@ -52,7 +52,9 @@ impl Custody {
             procfs::status(me).map_or((None, u64::MAX), |status| (status.group, status.started_ms));
         let observer = Observer { line: prepare::ancestors_from(Some(me)), group, started_ms };
         let mut ledger = Ledger::new(record.clone(), observer);
-        adopted.into_iter().for_each(|root| ledger.admit(root));
+        if let Some(root) = adopted {
+            ledger.admit(root);
+        }
         Self::new(store, record, Evidence::Ledger(Box::new(ledger)))
     }
 
@@ -122,7 +124,9 @@ impl Custody {
     }
 
     pub fn hurry(&mut self) {
-        self.teardown.iter_mut().for_each(|teardown| teardown.hurry(now()));
+        if let Some(teardown) = &mut self.teardown {
+            teardown.hurry(now());
+        }
     }
 
     /// Lists the run and sends the signals that are due. Returns when to look again, or `None`

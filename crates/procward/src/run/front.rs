@@ -69,8 +69,9 @@ pub struct Front {
     pub record: Record,
     pub published: Publications,
     me: Identity,
-    /// Whether everything below this process belongs to the run.
-    is_pure: bool,
+    /// Whether everything below this process belongs to the run. Init and a process that had
+    /// children before it executed procward have others there too.
+    is_all_below_ours: bool,
     keeper: Pid,
     is_keeper_reaped: bool,
     /// When to continue the keeper, if it is stopped.
@@ -100,7 +101,8 @@ impl Front {
         publish: impl FnOnce(&mut Publications) -> Result<T>,
     ) -> Result<(Self, T)> {
         let FrontConfig { kind, stdio, name_lock, control, enrolment } = config;
-        let (machine, table) = (identify()?, System::default());
+        let machine = identify()?;
+        let table = System::default();
         let me = prepare::this_process(&table)?;
         let mut prepared = prepare::prepare(spec, enrolment, machine, &me)?;
         let image = prepare::image(spec, &prepared.record)?;
@@ -108,7 +110,7 @@ impl Front {
         let mut published = Publications::default();
         let own = publish(&mut published)?;
         prepared.record.files = published.stamped();
-        let is_pure = me.identity.pid != Pid::INIT && children::check() == Children::None;
+        let is_all_below_ours = me.identity.pid != Pid::INIT && children::check() == Children::None;
         children::adopt_orphans().context("become a subreaper")?;
         let (ours, keepers) = UnixStream::pair().context("make a socket")?;
         let (lifeline, anchor) = Lifeline::new().context("make a pipe")?;
@@ -141,7 +143,7 @@ impl Front {
             record,
             published,
             me: me.identity,
-            is_pure,
+            is_all_below_ours,
             keeper,
             is_keeper_reaped: false,
             continue_keeper_at: None,
@@ -241,7 +243,8 @@ impl Front {
         while let Some(notice) = self.channel.receive() {
             match &notice {
                 Notice::Forked { keeper, root, lease } => {
-                    (self.record.keeper, self.record.root) = (*keeper, Some(*root));
+                    self.record.keeper = *keeper;
+                    self.record.root = Some(*root);
                     self.record.lease.clone_from(lease);
                 }
                 Notice::Promoted => self.record.kind = Kind::Session,
@@ -289,7 +292,8 @@ impl Front {
 
     /// Nothing is alive when the front returns, not even the keeper.
     fn await_keeper(&mut self) {
-        if !std::mem::replace(&mut self.is_keeper_reaped, true) {
+        if !self.is_keeper_reaped {
+            self.is_keeper_reaped = true;
             children::await_exit(self.keeper);
         }
     }
@@ -314,7 +318,7 @@ impl Front {
             Some(Ok(stored)) => Record { phase: self.record.phase, ..stored },
             _ => self.record.clone(),
         };
-        let mut custody = if self.is_pure {
+        let mut custody = if self.is_all_below_ours {
             Custody::below(&self.store, record, self.me)
         } else {
             record.ancestors = vec![self.me.pid];
@@ -323,7 +327,10 @@ impl Front {
         };
         custody.begin(EndedBy::GuardLost, Duration::ZERO);
         let mut next_look = custody.look();
-        while let Some(moment) = next_look.filter(|_| self.reap() == Children::Some) {
+        while let Some(moment) = next_look {
+            if self.reap() == Children::None {
+                break;
+            }
             if poll::wait_for(&self.inbox, Interest::Read, Some(moment)) {
                 while self.inbox.receive().is_some() {}
             }

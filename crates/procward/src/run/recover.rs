@@ -125,7 +125,9 @@ impl Recovery {
             return None;
         }
         let outcome = custody.conclude(Children::Some);
-        lock.into_iter().for_each(Lock::retire);
+        if let Some(lock) = lock {
+            lock.retire();
+        }
         Some(Ok(Some(outcome)))
     }
 
@@ -149,7 +151,9 @@ impl Recovery {
             Ok(None) => Ok(None),
             Err(error) => Err(error),
         };
-        lock.into_iter().for_each(Lock::retire);
+        if let Some(lock) = lock {
+            lock.retire();
+        }
         Some(result)
     }
 

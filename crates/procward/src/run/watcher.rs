@@ -63,9 +63,13 @@ pub fn adopt(
         return Ok(record.id);
     }
     let watcher = Watcher::new(store, record, &spec, &root, owner);
-    name_lock.into_iter().for_each(NameLock::release);
+    if let Some(lock) = name_lock {
+        lock.release();
+    }
     Channel::new(watchers).send(&watcher.as_ref().map(drop));
-    watcher.into_iter().for_each(Watcher::watch);
+    if let Ok(watcher) = watcher {
+        watcher.watch();
+    }
     this_process::exit_now(0)
 }
 

@@ -126,7 +126,9 @@ impl Acceptor {
 
     pub fn watch<'a, K: Copy>(&'a self, poll: &mut Poll<'a, K>, key: K) {
         poll.read(key, Some(&self.listener));
-        self.callers.iter().for_each(|caller| poll.read(key, Some(&caller.socket)));
+        for caller in &self.callers {
+            poll.read(key, Some(&caller.socket));
+        }
     }
 
     /// When [`Self::admit`] is due although nothing has arrived.

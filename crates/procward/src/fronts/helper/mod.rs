@@ -92,7 +92,9 @@ pub fn serve(
             Some(prepared) => PreparedPoll::wait(prepared),
             None => server.watches().wait(server.next_deadline()),
         };
-        wakes.iter().for_each(|wake| server.attend(*wake, &warn));
+        for wake in &wakes {
+            server.attend(*wake, &warn);
+        }
         server.keep_time();
         if !server.is_calm(&wakes) {
             (calm_turns, prepared) = (0, None);

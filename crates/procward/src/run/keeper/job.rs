@@ -58,12 +58,13 @@ impl Job {
 
     /// Passes on a signal that was sent to the front. A shell's `fg` and `bg` arrive as CONT.
     pub fn relay(&mut self, signal: Signal, custody: &mut Custody) {
-        match self.roots_own_group().filter(|_| signal == Signal::Cont) {
-            Some(group) => {
-                self.hand_back_terminal(group);
-                signal_group(custody, group, signal);
-            }
-            None => self.root.iter().for_each(|root| send(root, &[signal])),
+        if signal == Signal::Cont
+            && let Some(group) = self.roots_own_group()
+        {
+            self.hand_back_terminal(group);
+            signal_group(custody, group, signal);
+        } else if let Some(root) = &self.root {
+            send(root, &[signal]);
         }
     }
 
@@ -71,7 +72,7 @@ impl Job {
     /// would have led, had it been started without us.
     pub fn relay_from_terminal(&self, signal: Signal, custody: &mut Custody) {
         let front_leads = self.callers_group == Some(self.front.process.pid);
-        if let Some(group) = self.roots_own_group().filter(|_| front_leads) {
+        if front_leads && let Some(group) = self.roots_own_group() {
             signal_group(custody, group, signal);
         }
     }
@@ -124,7 +125,10 @@ impl Job {
     }
 
     fn roots_own_group(&self) -> Option<Pid> {
-        let root = self.root.as_ref().filter(|_| self.kind == FrontKind::Wrapper)?;
+        if self.kind != FrontKind::Wrapper {
+            return None;
+        }
+        let root = self.root.as_ref()?;
         procfs::status(root.process.pid)?.group.filter(|group| Some(*group) != self.callers_group)
     }
 
@@ -145,8 +149,9 @@ fn send(process: &Member<System>, signals: &[Signal]) {
 
 /// Signals the members in a group one by one, since strangers may have joined it.
 fn signal_group(custody: &mut Custody, group: Pid, signal: Signal) {
-    let members = custody.list().members.iter();
-    members
-        .filter(|member| member.process.group == Some(group))
-        .for_each(|member| send(member, &[signal]));
+    for member in &custody.list().members {
+        if member.process.group == Some(group) {
+            send(member, &[signal]);
+        }
+    }
 }

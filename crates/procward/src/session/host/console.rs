@@ -85,8 +85,12 @@ impl Console {
     }
 
     pub(super) fn watch<'a, K: Copy>(&'a self, poll: &mut Poll<'a, K>, key: K) {
-        self.outputs.iter().for_each(|output| poll.read(key, Some(output)));
-        if let Some(input) = self.input.as_ref().filter(|_| !self.unwritten.is_empty()) {
+        for output in &self.outputs {
+            poll.read(key, Some(output));
+        }
+        if !self.unwritten.is_empty()
+            && let Some(input) = self.input.as_ref()
+        {
             poll.add(key, input.as_fd(), Interest::Write);
         }
     }
@@ -114,7 +118,9 @@ impl Console {
             true
         });
         self.log.stage(&self.buffer[..filled]);
-        events.into_iter().for_each(|event| self.react(event, news));
+        for event in events {
+            self.react(event, news);
+        }
         self.prompts.on_output(&self.buffer[..filled], self.log.end());
         self.write();
         if filled > 0 {
@@ -154,7 +160,9 @@ impl Console {
     }
 
     fn write(&mut self) {
-        while let Some(input) = self.input.as_mut().filter(|_| !self.unwritten.is_empty()) {
+        while !self.unwritten.is_empty()
+            && let Some(input) = self.input.as_mut()
+        {
             match input.write(self.unwritten.as_slices().0) {
                 Ok(count) => drop(self.unwritten.drain(..count)),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
@@ -224,7 +232,9 @@ impl Console {
 
     pub(super) fn resize(&mut self, size: Size) -> Result<()> {
         if size != self.size {
-            if let Some(master) = self.input.as_ref().filter(|_| self.is_terminal) {
+            if self.is_terminal
+                && let Some(master) = self.input.as_ref()
+            {
                 terminal::resize(master, size.columns(), size.rows())
                     .context("resize the terminal")?;
             }

@@ -159,7 +159,9 @@ impl Host {
             if std::mem::replace(&mut self.archived_size, self.console.size) != self.console.size {
                 let _ = self.archive().save(&self.store);
             }
-            self.viewers.iter_mut().for_each(|viewer| viewer.advance(&self.console));
+            for viewer in &mut self.viewers {
+                viewer.advance(&self.console);
+            }
             let report = wakes.contains(&Wake::Front).then(|| self.attend_front()).flatten();
             self.console.log.flush();
             self.tell_watchers(wakes.contains(&Wake::Watcher));
@@ -185,8 +187,12 @@ impl Host {
         if let Some(launcher) = &self.launcher {
             poll.add(Wake::Capture, launcher.as_fd(), Interest::Write);
         }
-        self.callers.iter().for_each(|caller| caller.channel.watch(&mut poll, Wake::Connection));
-        self.watchers.iter().for_each(|watcher| watcher.watch(&mut poll, Wake::Watcher));
+        for caller in &self.callers {
+            caller.channel.watch(&mut poll, Wake::Connection);
+        }
+        for watcher in &self.watchers {
+            watcher.watch(&mut poll, Wake::Watcher);
+        }
         self.front.watch(&mut poll, Wake::Front);
         poll.wait(
             self.settle_at().into_iter().chain(self.endpoint.listener.repair.deadline()).min(),
@@ -295,7 +301,9 @@ impl Host {
                 !viewer.is_gone
             });
             let mut poll = Poll::default();
-            self.viewers.iter().for_each(|viewer| viewer.watch(&mut poll, (), &self.console));
+            for viewer in &self.viewers {
+                viewer.watch(&mut poll, (), &self.console);
+            }
             poll.wait(Some(if self.viewers.is_empty() { now() } else { deadline }));
         }
         if let Some(launcher) = &mut self.launcher {

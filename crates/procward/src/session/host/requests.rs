@@ -200,7 +200,9 @@ impl Host {
             return Err(ErrorKind::Refused
                 .because(format!("a session takes at most {MOST_VIEWERS} clients")));
         }
-        if let Some(agent) = handover.attach.agent.as_ref().filter(|_| !handover.attach.read_only) {
+        if !handover.attach.read_only
+            && let Some(agent) = handover.attach.agent.as_ref()
+        {
             self.endpoint.redirect_agent(agent.as_path());
         }
         self.viewers.push(Viewer::new(socket, handover, &mut self.console));

@@ -157,7 +157,9 @@ fn launch(
         let input = master.try_clone().context("open a terminal")?;
         endpoint.register(&front.record).map(|()| input)
     });
-    key_lock.into_iter().for_each(Lock::retire);
+    if let Some(lock) = key_lock {
+        lock.retire();
+    }
     let input = settled.inspect_err(|_| abandon(&store, &mut front))?;
 
     let log = Archive::create_log(&store, id, max_log);

@@ -137,7 +137,8 @@ impl Viewer {
     /// Like [`Self::advance`], but follows the last output with `exit`, and then counts as gone.
     pub fn part(&mut self, console: &Console, exit: &Frame) {
         self.advance(console);
-        if self.offset == console.log.end() && !std::mem::replace(&mut self.has_exit, true) {
+        if self.offset == console.log.end() && !self.has_exit {
+            self.has_exit = true;
             self.queue(exit);
         }
         self.is_gone |= self.has_exit && self.outbound.is_empty();
