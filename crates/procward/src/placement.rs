@@ -8,7 +8,8 @@ use std::io;
 use std::time::Duration;
 
 use procward_core::process::Pid;
-use procward_sys::service_manager::{self, Logout, Unit};
+use procward_sys::machine::user_id;
+use procward_sys::service_manager::{self, Unit};
 
 use crate::chore::{self, Chore};
 use crate::error::Result;
@@ -47,9 +48,13 @@ impl Placement {
         let mut placement = Self::default();
         match Unit::own() {
             None => {}
-            Some(Unit::Login) => placement.leave_login(store, process, purpose),
+            Some(Unit::Login(user)) => placement.leave_login(store, process, user, purpose),
             Some(Unit::OfUser(unit)) => placement.leave_user_unit(store, process, &unit),
-            Some(Unit::OfSystem(unit)) => placement.leave_system_unit(process, &unit),
+            // Such a service outlives every logout, and its own end is harmless.
+            Some(Unit::OfSystem(unit)) if service_manager::spares_leftovers(&unit) => {}
+            Some(Unit::OfSystem(unit) | Unit::OfOtherUser(unit)) => {
+                placement.leave_foreign_unit(process, &unit);
+            }
         }
         placement
     }
@@ -60,13 +65,14 @@ impl Placement {
     }
 
     /// A process that stays in its login lasts as long as one under `nohup`, so it leaves only
-    /// where that costs neither its life nor its limits.
-    fn leave_login(&mut self, store: &Store, process: Pid, purpose: Purpose) {
-        let Logout { kills, lingers } = Logout::ask();
-        let is_limited = service_manager::own_limits().bind_memory_or_processor();
-        let may_leave =
-            !service_manager::has_system_scopes() && (kills == Some(true) || !is_limited);
-        if may_leave && lingers == Some(true) {
+    /// where that costs neither its life nor its limits. After `su`, the login is another user's,
+    /// and a holder in it would not keep our manager running.
+    fn leave_login(&mut self, store: &Store, process: Pid, user: u32, purpose: Purpose) {
+        let kills = service_manager::kills_at_logout(user);
+        let may_leave = !service_manager::has_system_scopes()
+            && user == user_id()
+            && !service_manager::own_limits().bind_memory_or_processor();
+        if (may_leave || kills == Some(true)) && has_lasting_scopes() {
             let _ = self.take_scope(process);
         } else if may_leave && kills == Some(false) {
             self.need = store.lock_shared(NEEDED, LOCK_TIMEOUT).ok();
@@ -87,7 +93,7 @@ impl Placement {
                 Some(ends_with(unit, &format!("systemd gave it no scope ({cause})")));
         }
         let is_lasting = self.has_scope && service_manager::has_system_scopes();
-        if is_lasting || Logout::ask().lingers == Some(true) {
+        if is_lasting || service_manager::lingers() {
             return;
         }
         self.need = store.lock_shared(NEEDED, LOCK_TIMEOUT).ok();
@@ -98,12 +104,9 @@ impl Placement {
         }
     }
 
-    /// A system service outlives every logout, which a user's scope would not.
-    fn leave_system_unit(&mut self, process: Pid, unit: &str) {
-        if service_manager::spares_leftovers(unit) {
-            return;
-        }
-        if !service_manager::has_system_scopes() && Logout::ask().lingers != Some(true) {
+    /// The unit does not depend on our user's logins, so it is left only for a scope that does not.
+    fn leave_foreign_unit(&mut self, process: Pid, unit: &str) {
+        if !has_lasting_scopes() {
             let cause = format!("you have no lasting systemd user manager; {LINGER_ADVICE}");
             self.with_service = Some(ends_with(unit, &cause));
         } else if let Err(cause) = self.take_scope(process) {
@@ -117,6 +120,10 @@ impl Placement {
         self.has_scope = true;
         Ok(())
     }
+}
+
+fn has_lasting_scopes() -> bool {
+    service_manager::has_system_scopes() || service_manager::lingers()
 }
 
 fn ends_with(unit: &str, cause: &str) -> String {
@@ -133,9 +140,9 @@ fn move_to_scope(process: Pid) -> io::Result<()> {
 /// needs no promise.
 pub fn place_daemon(daemon: Pid) {
     let is_better_off = match Unit::own() {
-        None | Some(Unit::Login) => false,
+        None | Some(Unit::Login(_)) => false,
         Some(Unit::OfUser(_)) => true,
-        Some(Unit::OfSystem(_)) => service_manager::has_system_scopes(),
+        Some(Unit::OfSystem(_) | Unit::OfOtherUser(_)) => service_manager::has_system_scopes(),
     };
     if is_better_off {
         let _ = move_to_scope(daemon);
@@ -144,7 +151,14 @@ pub fn place_daemon(daemon: Pid) {
 
 /// Lets this login keep alive the sessions that a service or an app has started.
 pub fn lend_login(store: &Store) {
-    if store.is_locked(NEEDED) && Unit::own() == Some(Unit::Login) {
+    if !store.is_locked(NEEDED) || store.is_locked(HELD) {
+        return;
+    }
+    // A holder that dies at logout would only silence the warning that later sessions are due.
+    let user = user_id();
+    if Unit::own() == Some(Unit::Login(user))
+        && service_manager::kills_at_logout(user) == Some(false)
+    {
         // Those sessions were started with a warning that this cannot be relied on.
         let _ = place_holder(store);
     }

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use procward_core::process::Pid;
 use procward_core::wire::{Machine, RunId, State};
 use procward_sys::cgroup::Lease;
-use procward_sys::service_manager::{Logout, Unit};
+use procward_sys::service_manager::{self, Unit};
 use procward_sys::table::System;
 use procward_sys::{machine, procfs, terminal};
 use schemars::JsonSchema;
@@ -165,12 +165,12 @@ fn sessions(store: &Store) -> (Level, String) {
 
 /// Has a stand-in placed as a session would be.
 fn logout(store: &Store) -> (Level, String) {
-    if Unit::own().is_none() {
+    let Some(unit) = Unit::own() else {
         return (
             Level::Ok,
             "This is no systemd service or login, so nothing ends sessions with it.".into(),
         );
-    }
+    };
     let quiet = Stdio::null;
     let spawned = Command::new("cat").stdin(Stdio::piped()).stdout(quiet()).stderr(quiet()).spawn();
     let mut stand_in = match spawned {
@@ -187,9 +187,9 @@ fn logout(store: &Store) -> (Level, String) {
     if !warnings.is_empty() {
         return (Level::Limited, format!("Started from here, {}.", warnings.join("; and ")));
     }
-    match (placement.has_scope, Logout::ask().kills) {
-        (true, _) => (Level::Ok, "Sessions get a systemd scope of their own, and outlive both this service or login and logout.".into()),
-        (false, Some(_)) => (Level::Ok, "Sessions stay in this service or login, whose end leaves them running.".into()),
-        (false, None) => (Level::Limited, "Sessions stay in this service or login, and logind does not say whether its end is theirs.".into()),
+    match unit {
+        _ if placement.has_scope => (Level::Ok, "Sessions get a systemd scope of their own, and outlive both this service or login and logout.".into()),
+        Unit::Login(user) if service_manager::kills_at_logout(user).is_none() => (Level::Limited, "Sessions stay in this login, and logind does not say whether its end is theirs.".into()),
+        _ => (Level::Ok, "Sessions stay in this service or login, whose end leaves them running.".into()),
     }
 }

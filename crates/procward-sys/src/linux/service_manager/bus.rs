@@ -140,6 +140,19 @@ impl Connection {
         text_at(&variant, 4).map(String::from)
     }
 
+    /// A property that is a list of texts.
+    pub fn texts(&mut self, object: &Object<'_>, name: &str) -> Option<Vec<String>> {
+        let variant = self.property(object, name).filter(|it| it.starts_with(b"\x02as"))?;
+        // The signature and the list's length come first.
+        let (mut texts, mut at) = (Vec::new(), 8);
+        while at < variant.len() {
+            let text = text_at(&variant, at)?;
+            at = (at + 4 + text.len() + 1).next_multiple_of(4);
+            texts.push(text.into());
+        }
+        Some(texts)
+    }
+
     fn property(&mut self, object: &Object<'_>, name: &str) -> Option<Vec<u8>> {
         let mut body = Message::default();
         body.text(object.interface);

@@ -32,12 +32,14 @@ const MANAGERS: [&str; 9] = [
 /// What a process is a part of, to systemd.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unit {
-    /// A login, such as one through ssh.
-    Login,
+    /// A login, such as one through ssh, of the user with this id. After `su`, that is another.
+    Login(u32),
     /// A service or an app of the user's own manager, which stops after the last logout.
     OfUser(String),
     /// A service of the system, such as cron.
     OfSystem(String),
+    /// A service or an app of another user's manager, such as a terminal in which `su` was run.
+    OfOtherUser(String),
 }
 
 impl Unit {
@@ -46,17 +48,22 @@ impl Unit {
         if !Path::new("/run/systemd/system").exists() {
             return None;
         }
-        Self::of_cgroup(&procfs::cgroup(this_process::pid())?)
+        Self::of_cgroup(&procfs::cgroup(this_process::pid())?, user_id())
     }
 
-    fn of_cgroup(path: &str) -> Option<Self> {
+    fn of_cgroup(path: &str, user: u32) -> Option<Self> {
         let mut units =
             path.split('/').filter(|it| it.ends_with(".service") || it.ends_with(".scope"));
         let outer = units.next()?;
-        if outer.starts_with("user@") {
+        let owner = path
+            .split('/')
+            .find_map(|part| part.strip_prefix("user-")?.strip_suffix(".slice")?.parse().ok());
+        if outer == format!("user@{user}.service") {
             Some(Self::OfUser(units.next()?.into()))
+        } else if outer.starts_with("user@") {
+            Some(Self::OfOtherUser(units.next()?.into()))
         } else if outer.starts_with("session-") {
-            Some(Self::Login)
+            Some(Self::Login(owner.unwrap_or(user)))
         } else {
             // What is beside init itself is never stopped.
             (outer != "init.scope").then(|| Self::OfSystem(outer.into()))
@@ -64,30 +71,40 @@ impl Unit {
     }
 }
 
-/// What the system does at the user's last logout. Each is `None` where logind did not say.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Logout {
-    /// Whether it kills what a login leaves behind, `nohup` or not.
-    pub kills: Option<bool>,
-    /// Whether the user's manager stays.
-    pub lingers: Option<bool>,
+/// Whether the system kills what a login of this user leaves behind, `nohup` or not. It is `None`
+/// where logind does not say.
+pub fn kills_at_logout(user: u32) -> Option<bool> {
+    let mut bus = Connection::to_system_bus().ok()?;
+    let manager = Object {
+        service: LOGIND,
+        path: "/org/freedesktop/login1",
+        interface: "org.freedesktop.login1.Manager",
+    };
+    let name = bus.text(&user_object(&user_path(user)), "Name")?;
+    let excluded = bus.texts(&manager, "KillExcludeUsers")?;
+    if excluded.contains(&name) || (excluded.is_empty() && user == 0) {
+        return Some(false);
+    }
+    let only = bus.texts(&manager, "KillOnlyUsers")?;
+    if only.is_empty() {
+        bus.flag(&manager, "KillUserProcesses")
+    } else {
+        Some(only.contains(&name))
+    }
 }
 
-impl Logout {
-    /// Asks logind.
-    pub fn ask() -> Self {
-        let Ok(mut bus) = Connection::to_system_bus() else { return Self::default() };
-        let manager = Object {
-            service: LOGIND,
-            path: "/org/freedesktop/login1",
-            interface: "org.freedesktop.login1.Manager",
-        };
-        let path = format!("/org/freedesktop/login1/user/_{}", user_id());
-        let user = Object { path: &path, interface: "org.freedesktop.login1.User", ..manager };
-        // By default, root's processes are excepted.
-        let kills = bus.flag(&manager, "KillUserProcesses").map(|kills| kills && user_id() != 0);
-        Self { kills, lingers: bus.flag(&user, "Linger") }
-    }
+/// Whether logind says that our user's manager stays after the last logout.
+pub fn lingers() -> bool {
+    let Ok(mut bus) = Connection::to_system_bus() else { return false };
+    bus.flag(&user_object(&user_path(user_id())), "Linger") == Some(true)
+}
+
+fn user_path(user: u32) -> String {
+    format!("/org/freedesktop/login1/user/_{user}")
+}
+
+fn user_object(path: &str) -> Object<'_> {
+    Object { service: LOGIND, path, interface: "org.freedesktop.login1.User" }
 }
 
 /// Whether this user gets scopes from the system's manager, which no logout stops.
@@ -182,7 +199,12 @@ mod tests {
     fn the_outermost_unit_decides() {
         let user = "/user.slice/user-7.slice";
         for (path, unit) in [
-            (format!("{user}/session-3.scope"), Some(Unit::Login)),
+            (format!("{user}/session-3.scope"), Some(Unit::Login(7))),
+            ("/user.slice/user-0.slice/session-c1.scope".into(), Some(Unit::Login(0))),
+            (
+                "/user.slice/user-8.slice/user@8.service/app.slice/term.scope".into(),
+                Some(Unit::OfOtherUser("term.scope".into())),
+            ),
             (
                 format!("{user}/user@7.service/app.slice/ide.service/x.scope"),
                 Some(Unit::OfUser("ide.service".into())),
@@ -191,7 +213,7 @@ mod tests {
             ("/init.scope".into(), None),
             ("/".into(), None),
         ] {
-            assert_eq!(Unit::of_cgroup(&path), unit, "{path}");
+            assert_eq!(Unit::of_cgroup(&path, 7), unit, "{path}");
         }
     }
 }
