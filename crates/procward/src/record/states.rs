@@ -1,12 +1,13 @@
 //! The state folders of a store. Each caller writes to its own, and reads everybody's.
 
 use std::fs;
+use std::io::Write;
 use std::path::PathBuf;
 
 use procward_core::wire::{OsText, RunId};
 use procward_sys::files;
 
-use super::{Folders, Store, entries, write_atomically};
+use super::{Folders, Store, entries};
 use crate::error::{Context, Result};
 
 impl Store {
@@ -70,8 +71,12 @@ impl Store {
 
 fn try_folder(folder: PathBuf) -> Result<()> {
     let path = folder.join(".tried");
-    write_atomically(&path, b"\n", files::private_options()).context_at("write to", &folder)?;
+    let written = files::private_options()
+        .append(true)
+        .create(true)
+        .open(&path)
+        .and_then(|mut file| file.write_all(b"\n"));
     // Another trial may have removed it first.
     let _ = fs::remove_file(path);
-    Ok(())
+    written.context_at("write to", &folder)
 }
