@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, process, thread};
 
 use anyhow::Result;
+use procward::Store;
 use procward_sys::{cgroup, procfs};
 use procward_testkit::{PATIENCE, Process};
 
@@ -76,9 +77,10 @@ pub struct Remains {
 impl Remains {
     pub fn now() -> Self {
         let folders = ["PROCWARD_DIR", "TMPDIR"].into_iter().filter_map(env::var_os);
+        let files = folders.flat_map(|folder| below(folder.as_ref()));
         let groups = own_cgroup().into_iter().flat_map(|group| below(&group));
         Self {
-            files: folders.flat_map(|folder| below(folder.as_ref())).collect(),
+            files: files.filter(|path| !names_a_kept_report(path)).collect(),
             cgroups: groups.filter(|path| path.is_dir()).collect(),
         }
     }
@@ -97,7 +99,20 @@ pub fn own_cgroup() -> Option<PathBuf> {
     cgroup::own_folders().ok()?.find(|folder| folder.ends_with(&name))
 }
 
+/// An entry of the index of names goes with its report, which retention bounds.
+fn names_a_kept_report(path: &Path) -> bool {
+    let Ok(id) = path.read_link() else { return false };
+    Store::from_env().state().join("finished").join(id).with_extension("json").exists()
+}
+
+/// This follows no link.
 fn below(folder: &Path) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    entries.flat_map(|path| below(&path).into_iter().chain([path])).collect()
+    let mut found = Vec::new();
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            found.extend(below(&entry.path()));
+        }
+        found.push(entry.path());
+    }
+    found
 }
