@@ -106,3 +106,14 @@ fn input_that_is_not_read_does_not_delay_the_yield_and_is_not_lost() {
         assert_eq!(session.expect(r"\d+"), "300000");
     });
 }
+
+#[test]
+fn a_capture_that_cannot_go_on_record_as_a_session_is_not_called_one() {
+    sandbox!([Namespace], |world| {
+        let script = r#"mount --bind -o ro "$PROCWARD_DIR/runs" "$PROCWARD_DIR/runs"
+            sleep 600 &"#;
+        let result = world.procward("capture --leftovers keep -- sh -ec").arg(script).run();
+        assert!(!result.stdout.contains(r#""running":true"#), "{result:?}");
+        world.wait_empty();
+    });
+}

@@ -114,9 +114,6 @@ pub fn listening_ports(store: &Store, entries: &[Entry]) -> BTreeMap<RunId, Vec<
     let mut found = BTreeMap::new();
     let meter = Meter::new(store);
     for entry in entries.iter().filter(|entry| entry.state == State::Running) {
-        if meter.listeners.get_or_init(Listeners::now).is_empty() {
-            break;
-        }
         let Some(keeper) = entry.pids.keeper else { continue };
         // An adopted root is no child of its keeper.
         let tops = [Some(keeper), entry.pids.root].into_iter().flatten();

@@ -43,3 +43,22 @@ impl RecordWriter {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Barrier};
+
+    use super::*;
+
+    #[test]
+    fn a_hung_write_is_given_up_and_no_later_one_overtakes_it() {
+        let (mut writer, disk) = (RecordWriter::default(), Arc::new(Barrier::new(2)));
+        let hung = Arc::clone(&disk);
+        let first = writer.write(move || Ok(hung.wait().is_leader()));
+        assert_eq!(first.unwrap_err().kind, ErrorKind::TimedOut);
+        assert_eq!(writer.write(|| Ok(2)).unwrap_err().kind, ErrorKind::TimedOut);
+        disk.wait();
+        writer.finish();
+        assert_eq!(writer.write(|| Ok(3)), Ok(3));
+    }
+}

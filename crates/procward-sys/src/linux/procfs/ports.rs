@@ -18,11 +18,6 @@ impl Listeners {
         Self(sockets.map(|(port, inode)| (inode, port)).collect())
     }
 
-    /// Whether nothing listens at all.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// Whether anything listens on `port`.
     pub fn has(&self, port: u16) -> bool {
         self.0.values().any(|listening| *listening == port)
