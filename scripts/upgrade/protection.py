@@ -54,7 +54,7 @@ def start_keys(first: Binary, second: Binary) -> None:
     run = first.json(start)["id"]
     again = second.json(start)
     same([again["id"], again["created"]], [run, False])
-        first.run(f"stop {run}")
+    first.run(f"stop {run}")
     # The released daemon makes an id from the key and its own folder's path, and knows no other.
     again = NEW.json(start)
     same([again["id"], again["created"]], [run, False])
