@@ -53,6 +53,7 @@ impl Store {
         }
         self.runtime_folder("runs")?;
         self.runtime_folder("alive")?;
+        self.0.link_released_folder();
         let (first, path) = (self.alive_path(&record.id), self.record_path(&record.id));
         let lock = write_locked(&first, &encode(record)).ok();
         self.index_name(record)?;
