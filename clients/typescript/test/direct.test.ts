@@ -119,7 +119,7 @@ test("a stuck start holds up only the calls about its name", async (world) => {
   assert.equal((await tree).id, (await started).id);
 });
 
-test("an aborted start starts nothing", async (world) => {
+test("an aborted start goes ahead only once it is ending the run that it replaces", async (world) => {
   const [fifo, answers] = [await gate(world), world.path("answers")];
   // The spare descriptor keeps the client from seeing the end of the output.
   const client = await world.connect({ binary: binaryWith(world, "api", `exec 3>&1 >${answers}`) });
@@ -140,9 +140,9 @@ test("an aborted start starts nothing", async (world) => {
   await until("the cancel is heard", () => /"id":2/.test(readFileSync(answers, "utf8")));
   await held.close();
   await old.wait();
-  await until("the start is answered", () => /"id":1/.test(readFileSync(answers, "utf8")));
-  assert.match(readFileSync(answers, "utf8"), /"cancelled"/);
-  assert.deepEqual(await world.liveRuns(), []);
+  await until("the replacement runs", async () => {
+    return (await world.liveRuns()).some(({ name, kind }) => name === "slow" && kind === "session");
+  });
 });
 
 test("a capture that yields belongs to this process, unless it names an owner", async (world) => {
